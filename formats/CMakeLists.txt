@@ -1,0 +1,5 @@
+add_library(isakit_formats STATIC
+  elf_file.cpp
+  manifest.cpp
+)
+target_link_libraries(isakit_formats PUBLIC isakit_isa)

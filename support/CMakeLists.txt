@@ -1,0 +1,2 @@
+add_library(isakit_support STATIC files.cpp text.cpp)
+target_link_libraries(isakit_support PUBLIC isakit_settings)

@@ -1,0 +1,1 @@
+isakit_unit_test(loader SOURCES isa_test.cpp LIBRARIES isakit_isa)
