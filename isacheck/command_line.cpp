@@ -1,0 +1,89 @@
+#include "isacheck/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+constexpr const char* check_footer = R"(Examples:
+  isacheck                                 this CPU: its level, and what the next level lacks
+  isacheck --cpu haswell dist/*.whl        will these run on a Haswell?
+  isacheck --cpu their-cpuinfo.txt ./app   will it run on the machine in that bug report?
+  isacheck run -- python -c 'import m'     explain an illegal instruction (isacheck run --help)
+
+CPU is an ISA (x86-64-v3), a name (haswell, znver2, qemu64), or a file ('-' for standard input)
+that holds /proc/cpuinfo, lscpu, sysctl, Coreinfo, a raw CPUID dump or the output of --json.
+
+Exit status: 0 if everything will run, 1 if not, 2 for a wrong call or an unreadable file.)";
+
+constexpr const char* run_footer = R"(Example:
+  isacheck run --cpu nehalem -- ./app input.txt
+
+Exit status: the program's own; 132 for an illegal instruction, 127 if there is no such program.)";
+
+/// Fills in the values bound to `app`, unless the call only asks for text.
+std::optional<PrintCommand> parse(CLI::App& app, const std::vector<std::string>& arguments) {
+  try {
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return PrintCommand{app.help()};
+  } catch (const CLI::CallForVersion&) {
+    return PrintCommand{app.version() + "\n"};
+  } catch (const CLI::ParseError& error) {
+    throw Error(printable(error.what()) + ". See `" + app.get_name() + " --help`.");
+  }
+  return std::nullopt;
+}
+
+Command parse_check(const std::vector<std::string>& arguments) {
+  CheckCommand check;
+  CLI::App app("Tells what a CPU can run, and whether binaries and packages will run on it.",
+               "isacheck");
+  app.footer(check_footer);
+  app.set_version_flag("--version", "isacheck " ISAKIT_VERSION);
+  CLI::Option* paths =
+      app.add_option("PATH", check.paths, "Executables, libraries, folders, wheels or packages")
+          ->type_name("");
+  app.add_option("--cpu", check.cpu, "The CPU to check against (default: this machine's)")
+      ->type_name("CPU");
+  app.add_flag("--json", check.json, "Print JSON");
+  app.add_flag("--strict", check.strict, "Fail on the verdict 'review' too")->needs(paths);
+  app.add_flag("--matrix", check.matrix, "Print one table of the files against the levels")
+      ->needs(paths);
+  if (auto text = parse(app, arguments)) return *text;
+  return check;
+}
+
+Command parse_run(const std::vector<std::string>& arguments) {
+  RunCommand run;
+  CLI::App app("Runs a program, as an older CPU if asked, and explains any illegal instruction.",
+               "isacheck run");
+  app.footer(run_footer);
+  app.positionals_at_end();
+  app.add_option("PROGRAM", run.program, "The program and its arguments, after --")
+      ->type_name("")
+      ->required();
+  CLI::Option* cpu =
+      app.add_option("--cpu", run.cpu, "The CPU that the program sees")->type_name("CPU");
+  app.add_option("--engine", run.engine, "How to imitate that CPU (default: auto)")
+      ->type_name("ENGINE")
+      ->check(CLI::IsMember({"auto", "ptrace", "qemu"}))
+      ->needs(cpu);
+  app.add_option("--json", run.json_file, "Write the outcome to FILE")->type_name("FILE");
+  app.add_flag("-q,--quiet", run.quiet, "Print nothing unless an instruction is illegal");
+  if (auto text = parse(app, arguments)) return *text;
+  return run;
+}
+
+}  // namespace
+
+Command parse_command_line(const std::vector<std::string>& arguments) {
+  // Only in first place, so that `isacheck bin run` checks two paths.
+  if (arguments.empty() || arguments.front() != "run") return parse_check(arguments);
+  return parse_run({arguments.begin() + 1, arguments.end()});
+}
+
+}  // namespace isakit

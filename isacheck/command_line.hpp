@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace isakit {
+
+constexpr int exit_wrong_call = 2;
+
+/// `isacheck [PATH...]`
+struct CheckCommand {
+  std::optional<std::string> cpu;
+  bool json = false;
+  bool strict = false;
+  bool matrix = false;
+  std::vector<std::string> paths;
+};
+
+/// `isacheck run`
+struct RunCommand {
+  std::optional<std::string> cpu;
+  std::string engine = "auto";
+  std::optional<std::string> json_file;
+  bool quiet = false;
+  std::vector<std::string> program;
+};
+
+/// `--help` or `--version`
+struct PrintCommand {
+  std::string text;
+};
+
+using Command = std::variant<CheckCommand, RunCommand, PrintCommand>;
+
+/// Throws Error for a wrong call.
+Command parse_command_line(const std::vector<std::string>& arguments);
+
+}  // namespace isakit

@@ -1,0 +1,39 @@
+// A CPU that isacheck reasons about: this machine's, a named one, or one that a file describes.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "loader/isa.hpp"
+
+namespace isakit {
+
+struct Cpu {
+  std::string name;  ///< may come from a user's file: show it through printable()
+  CpuFeatures features;
+  bool is_this_machine = false;
+  bool is_virtual = false;  ///< a guest, whose hypervisor may hide features that the host has
+
+  const Isa& level() const { return level_of(features.arch, features.usable); }
+};
+
+Cpu this_machine();
+
+/// A CPU with exactly the features of `isa`.
+Cpu cpu_of(const Isa& isa);
+
+/// What --cpu means: an ISA, a CPU's name, a file, or "-" for standard input. Throws Error.
+Cpu find_cpu(const std::string& argument);
+
+/// The "cpu" object of isacheck's JSON.
+nlohmann::ordered_json cpu_json(const Cpu& cpu);
+
+/// What `isacheck` prints when it is given no path.
+std::string cpu_report(const Cpu& cpu);
+std::string cpu_report_json(const Cpu& cpu);
+
+/// Sentences on how a CPU that lacks `needed` could get it, such as changing a virtual machine's
+/// CPU model or a setting of the OS. Empty when only other hardware would help.
+std::string advice_for(const Cpu& cpu, FeatureSet needed);
+
+}  // namespace isakit

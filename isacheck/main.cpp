@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <exception>
+
+#include "isacheck/command_line.hpp"
+#include "isacheck/cpu/cpu.hpp"
+#include "support/error.hpp"
+
+namespace isakit {
+namespace {
+
+int perform(const PrintCommand& command) {
+  fmt::print("{}", command.text);
+  return 0;
+}
+
+int perform(const CheckCommand& command) {
+  const Cpu cpu = command.cpu ? find_cpu(*command.cpu) : this_machine();
+  if (!command.paths.empty()) throw Error("this build cannot check files.");
+  return perform(PrintCommand{command.json ? cpu_report_json(cpu) : cpu_report(cpu)});
+}
+
+int perform(const RunCommand&) { throw Error("this build cannot run programs."); }
+
+}  // namespace
+}  // namespace isakit
+
+int main(int argc, char** argv) {
+  try {
+    const int status = std::visit([](const auto& command) { return isakit::perform(command); },
+                                  isakit::parse_command_line({argv + 1, argv + argc}));
+    if (std::fflush(stdout) != 0) throw isakit::Error("cannot write to standard output.");
+    return status;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "isacheck: {}\n", error.what());
+    return isakit::exit_wrong_call;
+  }
+}
