@@ -77,6 +77,11 @@ ISAKIT_INLINE const char* isakit_next_line(const char* line) {
   return line;
 }
 
+ISAKIT_INLINE const char* isakit_line_at(const char* lines, int position) {
+  for (; position > 0; --position) lines = isakit_next_line(lines);
+  return lines;
+}
+
 ISAKIT_INLINE int isakit_is_punctuation(char letter) {
   return letter == '-' || letter == '_' || letter == '.';
 }

@@ -29,9 +29,7 @@ ISAKIT_INLINE const char* isakit_set_name(const struct isakit_set* set) {
 
 /* The name of the ISA at `position`, followed by the later ones; empty after the last. */
 ISAKIT_INLINE const char* isakit_set_isa(const struct isakit_set* set, int position) {
-  const char* line = isakit_set_name(set);
-  for (position += 2; position > 0; --position) line = isakit_next_line(line);
-  return line;
+  return isakit_line_at(isakit_set_name(set), position + 2);
 }
 
 ISAKIT_INLINE __UINTPTR_TYPE__ isakit_follow(const int* offset) {
