@@ -24,5 +24,5 @@ add_executable(isakit::isacheck ALIAS isacheck)
 target_link_libraries(isacheck PRIVATE isacheck_cpu CLI11::CLI11)
 
 if(ISAKIT_INSTALL)
-  install(TARGETS isacheck)
+  install(TARGETS isacheck EXPORT isakit-targets)
 endif()

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "isacheck/cpu/cpu.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -53,7 +54,9 @@ Command parse_check(const std::vector<std::string>& arguments) {
   app.add_flag("--strict", check.strict, "Fail on the verdict 'review' too")->needs(paths);
   app.add_flag("--matrix", check.matrix, "Print one table of the files against the levels")
       ->needs(paths);
+  const CLI::Option* list = app.add_flag("--list-cpus", "List the names of CPUs");
   if (auto text = parse(app, arguments)) return *text;
+  if (!list->empty()) return PrintCommand{cpu_list()};
   return check;
 }
 

@@ -27,7 +27,7 @@ struct RunCommand {
   std::vector<std::string> program;
 };
 
-/// `--help` or `--version`
+/// `--help`, `--version` or `--list-cpus`
 struct PrintCommand {
   std::string text;
 };

@@ -1,26 +1,99 @@
 #include "isacheck/cpu/cpu.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "isacheck/cpu/cpuid.hpp"
+#include "isacheck/cpu/description.hpp"
+#include "isacheck/cpu/names.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
+namespace {
 
-Cpu this_machine() { return {"this machine", host_cpu(), true}; }
+// A raw dump of 1,000 cores takes about 10 MB.
+constexpr std::size_t largest_description = std::size_t{64} << 20;
+
+std::string read_description(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb"), std::fclose);
+  std::string text;
+  std::array<char, 65536> block;
+  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+    if (text.size() > largest_description) {
+      throw Error(fmt::format("it is larger than {} MB, which no description of a CPU is.",
+                              largest_description >> 20));
+    }
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    throw Error(fmt::format("it cannot be read: {}.", std::strerror(errno)));
+  }
+  return text;
+}
+
+Cpu cpu_from_file(const std::string& path) {
+  try {
+    Cpu cpu = parse_description(read_description(path));
+    if (cpu.name.empty())
+      cpu.name = fmt::format("unnamed {} CPU", levels_of(cpu.features.arch)[0].name);
+    return cpu;
+  } catch (const Error& error) {
+    throw Error(fmt::format("--cpu {}: {}", path == "-" ? "- (standard input)" : quoted(path),
+                            error.what()));
+  }
+}
+
+bool names_a_file(const std::string& argument) {
+  struct stat status{};
+  return argument == "-" || contains(argument, "/") || stat(argument.c_str(), &status) == 0;
+}
+
+}  // namespace
+
+Cpu this_machine() {
+#if defined(__x86_64__)
+  Cpu cpu = cpu_from_cpuid(host_leaves(), 0);
+#else
+  Cpu cpu;
+  try {
+    cpu.name = cpu_from_file("/proc/cpuinfo").name;
+  } catch (const Error&) {
+    cpu.name.clear();  // only the name comes from there
+  }
+#endif
+  cpu.features = host_cpu();
+  cpu.is_this_machine = true;
+  cpu.notes.clear();
+  if (cpu.name.empty()) cpu.name = "this machine's CPU";
+  return cpu;
+}
 
 Cpu cpu_of(const Isa& isa) { return {isa.name, {isa.arch, isa.features, isa.features}}; }
 
-Cpu find_cpu(const std::string& argument) { return cpu_of(parse_isa(argument)); }
-
-std::string cpu_report(const Cpu& cpu) {
-  return fmt::format("{}: {}\n", printable(cpu.name), cpu.level().name);
+Cpu find_cpu(const std::string& argument) {
+  if (argument == "native" || argument == "host") return this_machine();
+  if (const std::optional<Isa> isa = find_isa(argument)) return cpu_of(*isa);
+  if (std::optional<Cpu> named = find_named_cpu(argument)) return *named;
+  if (names_a_file(argument)) return cpu_from_file(argument);
+  refuse_cpu_name(argument);
 }
 
-std::string advice_for(const Cpu& cpu, FeatureSet needed) {
-  const FeatureSet disabled = needed & cpu.features.present & ~cpu.features.usable;
-  if (disabled == 0) return "";
-  return fmt::format("The CPU has {}, but the OS does not enable the registers.",
-                     join(feature_names(cpu.features.arch, disabled), ", "));
+NextLevel next_level(const Cpu& cpu) {
+  const CpuFeatures& has = cpu.features;
+  for (const Isa& level : levels_of(has.arch)) {
+    if (includes(has.usable, level.features)) continue;
+    return {&level, level.features & ~has.present, level.features & has.present & ~has.usable};
+  }
+  return {};
 }
 
 }  // namespace isakit

@@ -1,18 +1,85 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
-#include "isacheck/cpu/cpu.hpp"
+#include "isacheck/cpu/description.hpp"
+#include "isacheck/cpu/pasted_text.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
+namespace {
+
+using Json = nlohmann::ordered_json;
+constexpr int schema = 1;
+
+Json next_level_json(const Cpu& cpu) {
+  const NextLevel next = next_level(cpu);
+  if (next.isa == nullptr) return nullptr;
+  return {{"level", next.isa->name},
+          {"missing", feature_names(cpu.features.arch, next.missing)},
+          {"disabled", feature_names(cpu.features.arch, next.disabled)}};
+}
+
+// Names that only a later release knows are passed over: no code that this one decodes needs them.
+FeatureSet features_in(const Json& cpu, const char* key, Arch arch) {
+  FeatureSet features = 0;
+  for (const auto& name : cpu.value(key, std::vector<std::string>())) {
+    if (const Feature* feature = find_feature(arch, name)) features |= feature->bit;
+  }
+  return features;
+}
+
+Cpu cpu_in(const Json& report) {
+  if (report.value("schema", schema) > schema) {
+    throw Error("it was written by a later isacheck. Upgrade this one.");
+  }
+  const Json& object = report.at("cpu");
+  Cpu cpu = cpu_of(parse_isa(object.at("level").get<std::string>()));
+  CpuFeatures& features = cpu.features;
+  features.usable |= features_in(object, "features", features.arch);
+  features.present = features.usable | features_in(object, "disabled", features.arch);
+  cpu.name = object.value("name", cpu.name);
+  cpu.is_virtual = object.value("virtual", false);
+  cpu.notes = object.value("notes", cpu.notes);
+  return cpu;
+}
+
+}  // namespace
+
+std::optional<Cpu> read_json(std::string_view text) {
+  const std::string lower = lower_case(text);
+  const std::size_t key = std::min(lower.find("\"schema\""), lower.find("\"cpu\""));
+  const std::size_t start = key == std::string::npos ? key : lower.rfind('{', key);
+  if (start == std::string::npos || !contains(lower, "\"level\"")) return std::nullopt;
+  const bool keys_intact = contains(text, "\"level\"");
+  std::string body(std::string_view(keys_intact ? text : lower).substr(start));
+  std::replace(body.begin(), body.end(), '\n', ' ');  // a wrapped line may end inside a string
+  try {
+    // Reading from a stream stops at the object's end, whatever text follows.
+    std::istringstream stream(body);
+    Json report;
+    stream >> report;
+    return cpu_in(report);
+  } catch (const Json::exception& error) {
+    throw Error("it looks like the output of `isacheck --json`, but is damaged: " +
+                printable(error.what()) + ".");
+  }
+}
 
 nlohmann::ordered_json cpu_json(const Cpu& cpu) {
+  const CpuFeatures& features = cpu.features;
   return {{"name", printable(cpu.name)},
           {"level", cpu.level().name},
-          {"features", feature_names(cpu.features.arch, cpu.features.usable)}};
+          {"features", feature_names(features.arch, features.usable)},
+          {"disabled", feature_names(features.arch, features.present & ~features.usable)},
+          {"virtual", cpu.is_virtual},
+          {"next", next_level_json(cpu)},
+          {"notes", cpu.notes}};
 }
 
 std::string cpu_report_json(const Cpu& cpu) {
-  return nlohmann::ordered_json{{"schema", 1}, {"cpu", cpu_json(cpu)}}.dump(2) + "\n";
+  return Json{{"schema", schema}, {"cpu", cpu_json(cpu)}}.dump(2) + "\n";
 }
 
 }  // namespace isakit

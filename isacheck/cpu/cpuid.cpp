@@ -1,0 +1,84 @@
+#include "isacheck/cpu/cpuid.hpp"
+
+#include <isakit/detail/detect.h>
+
+#include <algorithm>
+
+#include "formats/bytes.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+constexpr unsigned hypervisor_bit = 31;
+
+struct Recording {
+  const CpuidLeaves* leaves;
+  std::uint32_t xcr0;
+};
+
+CpuFeatures detect(const Recording& recording) {
+  const auto cpuid = [](const void* source, unsigned leaf, unsigned subleaf, unsigned* registers) {
+    const CpuidAnswer answer =
+        answer_of(*static_cast<const Recording*>(source)->leaves, leaf, subleaf);
+    std::copy(answer.begin(), answer.end(), registers);
+  };
+  const auto xcr0 = [](const void* source) { return static_cast<const Recording*>(source)->xcr0; };
+  isakit_cpu found{};
+  isakit_x86_detect(cpuid, xcr0, &recording, &found);
+  return {Arch::x86_64, found.present, found.usable};
+}
+
+std::string without_padding(const std::string& text) {
+  return std::string(trim(std::string_view(text).substr(0, text.find('\0'))));
+}
+
+std::string vendor_of(const CpuidLeaves& leaves) {
+  std::string vendor;
+  for (const CpuidRegister part : {ebx, edx, ecx}) append(vendor, answer_of(leaves, 0)[part]);
+  return without_padding(vendor);
+}
+
+std::string brand_of(const CpuidLeaves& leaves) {
+  std::string brand;
+  if (answer_of(leaves, first_extended_leaf)[eax] < last_brand_leaf) return brand;
+  for (std::uint32_t leaf = first_brand_leaf; leaf <= last_brand_leaf; ++leaf) {
+    append(brand, answer_of(leaves, leaf));
+  }
+  return without_padding(brand);
+}
+
+}  // namespace
+
+CpuidAnswer answer_of(const CpuidLeaves& leaves, std::uint32_t leaf, std::uint32_t subleaf) {
+  const auto found = leaves.find({leaf, subleaf});
+  return found == leaves.end() ? CpuidAnswer{} : found->second;
+}
+
+Cpu cpu_from_cpuid(const CpuidLeaves& leaves, std::uint32_t xcr0) {
+  const CpuidAnswer basic = answer_of(leaves, basic_features_leaf);
+  Cpu cpu{brand_of(leaves), detect({&leaves, xcr0})};
+  cpu.is_virtual = (basic[ecx] >> hypervisor_bit & 1) != 0;
+  cpu.signature = basic[eax];
+  cpu.vendor = vendor_of(leaves);
+  return cpu;
+}
+
+#if defined(__x86_64__)
+CpuidAnswer host_cpuid(std::uint32_t leaf, std::uint32_t subleaf) {
+  CpuidAnswer answer{};
+  isakit_host_cpuid(nullptr, leaf, subleaf, answer.data());
+  return answer;
+}
+
+CpuidLeaves host_leaves() {
+  CpuidLeaves leaves = {{{0, 0}, host_cpuid(0, 0)},
+                        {{basic_features_leaf, 0}, host_cpuid(basic_features_leaf, 0)}};
+  for (std::uint32_t leaf = first_extended_leaf; leaf <= last_brand_leaf; ++leaf) {
+    leaves[{leaf, 0}] = host_cpuid(leaf, 0);
+  }
+  return leaves;
+}
+#endif
+
+}  // namespace isakit

@@ -1,0 +1,109 @@
+#include "isacheck/cpu/description.hpp"
+
+#include <fmt/core.h>
+#include <isakit/detail/features.h>
+
+#include <array>
+
+#include "isacheck/cpu/names.hpp"
+#include "isacheck/cpu/pasted_text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+// Spellings of single tools, which the table in users' programs need not carry.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> foreign_spellings = {{
+    {"clfsopt", "clflushopt"},  // macOS
+    {"sha256", "sha2"},
+    {"pclmuldq", "pclmul"},  // Coreinfo
+    {"lahf-sahf", "lahf"},
+    {"sha-ni", "sha"},
+}};
+
+// Exact formats first: a libcpuid dump also ends in a list of flags, which is less reliable.
+constexpr std::array<std::optional<Cpu> (*)(std::string_view), 5> readers = {
+    read_json, read_raw_dump, read_coreinfo, read_flag_lists, read_apple_sysctl};
+
+std::string name_in(std::string_view text, Arch arch) {
+  for (const std::string_view key :
+       {"model name", "brand_string", "modellname", "nom de modèle", "nombre del modelo",
+        "nome do modelo", "nome modello", "nazwa modelu", "имя модели", "Имя модели", "型号名称",
+        "モデル名", "모델 이름"}) {
+    const std::string_view name = value_of(text, key);
+    if (!name.empty() && name != "-") return std::string(name);
+  }
+  if (arch != Arch::aarch64) return "";
+  return arm_core_name(value_of(text, "cpu implementer"), value_of(text, "cpu part"));
+}
+
+bool is_package_or_program(std::string_view bytes) {
+  return starts_with(bytes, "\177ELF") || starts_with(bytes, "PK\3\4") ||
+         starts_with(bytes, "!<arch>");
+}
+
+}  // namespace
+
+Cpu parse_description(std::string_view bytes) {
+  if (is_package_or_program(bytes)) {
+    throw Error(
+        "it is a binary, not a description of a CPU. Name the CPU first, as in "
+        "`isacheck --cpu haswell FILE`.");
+  }
+  const std::string text = plain_text(bytes);
+  for (const auto reader : readers) {
+    std::optional<Cpu> cpu = reader(text);
+    if (!cpu) continue;
+    if (cpu->name.empty()) cpu->name = name_in(text, cpu->features.arch);
+    cpu->name = single_spaced(cpu->name);
+    return *cpu;
+  }
+  throw Error(fmt::format(
+      "{}. On that machine, save all the output of `cat /proc/cpuinfo` (Linux), "
+      "`sysctl machdep.cpu hw.optional` (macOS) or `coreinfo -f` (Windows).",
+      trim(text).empty() ? "it is empty, so it has no CPU flags" : "it has no list of CPU flags"));
+}
+
+const Feature* feature_of_flag(Arch arch, std::string_view flag) {
+  for (const auto& [spelling, name] : foreign_spellings) {
+    if (flag == spelling) return find_feature(arch, name);
+  }
+  return find_feature(arch, flag);
+}
+
+Cpu cpu_from_flags(Arch arch, const Flags& flags, bool lists_osxsave) {
+  Cpu cpu{"", {arch}};
+  for (const std::string& flag : flags) {
+    if (const Feature* feature = feature_of_flag(arch, flag)) cpu.features.present |= feature->bit;
+  }
+  const bool saves_state =
+      flags.count("osxsave") > 0 || (!lists_osxsave && flags.count("xsave") > 0);
+  for (const Feature& feature : features_of(arch)) {
+    const bool enabled = feature.name == "pku" ? flags.count("ospke") > 0
+                                               : feature.state == ISAKIT_PLAIN || saves_state;
+    if (enabled) cpu.features.usable |= feature.bit & cpu.features.present;
+  }
+  cpu.is_virtual = flags.count("hypervisor") > 0;
+  return cpu;
+}
+
+Cpu common_to(const std::vector<Cpu>& cores) {
+  Cpu common = cores.front();
+  FeatureSet on_any = 0;
+  for (const Cpu& core : cores) {
+    if (core.features.arch != common.features.arch) {
+      throw Error("it describes both an x86-64 and an Arm CPU. Keep one machine's text.");
+    }
+    common.features.present &= core.features.present;
+    common.features.usable &= core.features.usable;
+    on_any |= core.features.usable;
+  }
+  if (const FeatureSet uneven = on_any & ~common.features.usable) {
+    common.notes.push_back(fmt::format("Only some of its cores have {}: counted as absent.",
+                                       join(feature_names(common.features.arch, uneven), ", ")));
+  }
+  return common;
+}
+
+}  // namespace isakit

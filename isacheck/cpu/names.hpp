@@ -1,0 +1,29 @@
+// CPUs by name: compilers' names for -march, and hypervisors' models.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isacheck/cpu/cpu.hpp"
+
+namespace isakit {
+
+struct NamedCpu {
+  Cpu cpu;
+  std::vector<std::string> aliases;
+};
+
+const std::vector<NamedCpu>& named_cpus();
+
+/// A name or an ISA, in any case and punctuation, with changes such as "+sha" or ",-fma" after it.
+std::optional<Cpu> find_named_cpu(std::string_view text);
+
+/// Throws the Error for a value of --cpu that is no name, ISA or file.
+[[noreturn]] void refuse_cpu_name(std::string_view text);
+
+/// From "CPU implementer" and "CPU part" in /proc/cpuinfo. Empty if either is.
+std::string arm_core_name(std::string_view implementer, std::string_view part);
+
+}  // namespace isakit

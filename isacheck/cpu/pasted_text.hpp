@@ -1,0 +1,25 @@
+// Undoes what editors, terminals, mail and web forums do to text.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace isakit {
+
+/// UTF-8 with '\n' line ends and plain blanks, without colour codes, markup or quoting marks.
+std::string plain_text(std::string_view bytes);
+
+/// Changes ASCII letters only, so positions stay the same.
+std::string lower_case(std::string_view text);
+
+/// Trimmed, with one space between words.
+std::string single_spaced(std::string_view text);
+
+/// What follows the first "key:" or "key =" on its line, in any letter case. Empty if none.
+std::string_view value_of(std::string_view text, std::string_view key);
+
+/// The runs of ASCII letters, digits and `joiners`, in lower case.
+std::vector<std::string> words_of(std::string_view text, std::string_view joiners);
+
+}  // namespace isakit
