@@ -17,6 +17,7 @@ if(missing)
     "\nTo build isacc alone, which needs none, configure with -DISAKIT_BUILD_TOOLS=OFF.")
 endif()
 
+add_subdirectory(code)
 add_subdirectory(cpu)
 
 add_executable(isacheck main.cpp command_line.cpp)

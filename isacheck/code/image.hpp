@@ -1,0 +1,107 @@
+// A program, library or object as it would lie in memory, whatever its file format.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/manifest.hpp"
+#include "loader/isa.hpp"
+
+namespace isakit {
+
+struct Region {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+  std::string_view bytes;  ///< shorter than `size` where the rest is zero
+  bool code = false;
+  bool writable = false;
+  std::optional<CodeRole> role;  ///< in isakit's own sections
+  std::string_view member;       ///< of a static archive
+};
+
+/// A function that the file itself declares, by a symbol or an unwind record.
+struct Extent {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;  ///< 0 where only the start is known
+  std::string_view name;
+};
+
+struct Pointer {
+  std::uint64_t slot = 0;
+  std::uint64_t target = 0;
+};
+
+/// A symbol of another file, and the address through which the code reaches it.
+struct Import {
+  std::uint64_t slot = 0;
+  std::string_view name;
+};
+
+/// Why code outside the file may enter it.
+enum class Entrance : std::uint8_t {
+  start,        ///< a program's entry point or main()
+  initialiser,  ///< runs on loading; PyInit functions too
+  resolver,     ///< an ifunc's, which also runs on loading
+  finaliser,
+  method,    ///< a function of a Python module or class
+  exported,  ///< any other public function
+};
+
+struct Entry {
+  std::uint64_t address = 0;
+  Entrance entrance = Entrance::exported;
+  std::string_view name;
+};
+
+/// What a file says of itself as a whole.
+struct Identity {
+  enum Kind : std::uint8_t { program, library, object };
+
+  Arch arch = Arch::x86_64;
+  Container container = Container::elf;
+  Kind kind = library;
+  std::string soname;
+  std::vector<std::string> needed;
+  std::vector<std::string> search_path;   ///< $ORIGIN is not yet replaced
+  bool search_path_is_inherited = false;  ///< DT_RPATH rather than DT_RUNPATH
+  FeatureSet noted = 0;                   ///< what its ELF ISA note makes glibc demand
+  std::vector<ManifestSet> sets;
+};
+
+/// Its views point into the file's bytes, which must outlive it.
+struct Image : Identity {
+  bool fixed_addresses = false;  ///< so any constant may be an address
+  std::vector<Region> regions;   ///< by address, like the next three
+  std::vector<Extent> functions;
+  std::vector<Pointer> pointers;
+  std::vector<Import> imports;
+  std::vector<Entry> entries;
+  std::deque<std::string> storage;  ///< bytes and names that are not in the file as such
+
+  Image() = default;
+  Image(Image&&) = default;
+  Image& operator=(Image&&) = default;
+
+  const Region* region_at(std::uint64_t address) const;
+  bool is_code(std::uint64_t address) const;
+  /// From `address` to the end of its region; empty outside the file.
+  std::string_view bytes_at(std::uint64_t address) const;
+  /// The declared function that starts at `address` or covers it.
+  const Extent* function_at(std::uint64_t address) const;
+  /// The address stored at `slot`, or 0.
+  std::uint64_t pointer_at(std::uint64_t slot) const;
+  const Import* import_at(std::uint64_t slot) const;
+
+  // For readers, in this order: regions first, the other tables when they are complete.
+  void sort_regions();
+  void sort_tables();
+};
+
+/// A linked x86-64 or AArch64 ELF file. Throws FormatError on damage.
+Image load_elf(const ElfFile& file);
+
+}  // namespace isakit

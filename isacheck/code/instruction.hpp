@@ -1,0 +1,91 @@
+// One machine instruction, reduced to what isacheck asks of it on any architecture.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "loader/isa.hpp"
+
+namespace isakit {
+
+/// In `needs`: an extension that the table of features lacks, or bytes that do not decode. No CPU
+/// is known to have it, and none to lack it.
+constexpr FeatureSet unknown_feature = FeatureSet{1} << 63;
+
+constexpr std::size_t longest_instruction = 15;
+
+enum class Flow : std::uint8_t {
+  next,
+  call,
+  jump,
+  branch,         ///< a conditional jump
+  indirect_call,  ///< `target` is the pointer's slot, where that is known
+  indirect_jump,
+  leave,    ///< a return
+  trap,     ///< ud2, brk and the like
+  invalid,  ///< the bytes do not decode
+};
+
+/// What an instruction that is no direct transfer does with `target`.
+enum class Access : std::uint8_t { none, address, read, write };
+
+/// How an instruction sets the condition flags. Tests of CPU features have the last two shapes;
+/// tests of pointers, sizes and loop bounds mostly do not.
+enum class Comparison : std::uint8_t {
+  none,
+  other,
+  bits,      ///< like a test of a flag, if the branch asks for equality
+  constant,  ///< like a test of a flag or a level, whatever the branch asks
+};
+
+struct Instruction {
+  enum Trait : std::uint8_t {
+    identifies_cpu = 1,  ///< CPUID, or a read of an Arm ID register
+    reads_os_state = 2,  ///< XGETBV
+    legacy_sse = 4,      ///< a compiler that may use AVX never writes these
+    on_equality = 8,     ///< a branch on zero or on the sign
+    padding = 16,
+    implausible = 32,    ///< not found in applications, so a sign that data is being decoded
+    moves_constant = 64  ///< `immediate` may be an address
+  };
+
+  std::uint64_t address = 0;
+  std::uint64_t target = 0;
+  std::int64_t immediate = 0;
+  FeatureSet needs = 0;  ///< beyond the architecture; none for hints that older CPUs ignore
+  std::uint8_t length = 1;
+  Flow flow = Flow::next;
+  Access access = Access::none;
+  Comparison comparison = Comparison::none;
+  std::uint8_t traits = 0;
+
+  bool is(Trait trait) const { return (traits & trait) != 0; }
+  std::uint64_t end() const { return address + length; }
+  bool is_call() const { return flow == Flow::call || flow == Flow::indirect_call; }
+  bool continues() const { return flow == Flow::next || flow == Flow::branch || is_call(); }
+};
+
+/// The addresses that AArch64 code has built in each register so far, or 0.
+using KnownRegisters = std::array<std::uint64_t, 32>;
+
+/// Each decodes the instruction at the start of `bytes`, which lies at `address`.
+Instruction decode_x86(std::string_view bytes, std::uint64_t address);
+Instruction decode_aarch64(std::string_view bytes, std::uint64_t address, KnownRegisters& known);
+
+/// The instruction at the start of `bytes` as text, for people.
+std::string x86_text(std::string_view bytes, std::uint64_t address);
+std::string aarch64_text(std::string_view bytes);
+
+inline std::string instruction_text(Arch arch, std::string_view bytes, std::uint64_t address) {
+  return arch == Arch::x86_64 ? x86_text(bytes, address) : aarch64_text(bytes);
+}
+
+/// The features named in `names`, which are separated by spaces; "?" is unknown_feature.
+FeatureSet features_named(Arch arch, std::string_view names);
+
+/// The one of `lacking` that best explains a fault, or "unknown".
+std::string telling_feature(Arch arch, FeatureSet lacking);
+
+}  // namespace isakit
