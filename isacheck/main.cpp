@@ -5,6 +5,7 @@
 
 #include "isacheck/command_line.hpp"
 #include "isacheck/cpu/cpu.hpp"
+#include "isacheck/report/check.hpp"
 #include "support/error.hpp"
 
 namespace isakit {
@@ -17,7 +18,7 @@ int perform(const PrintCommand& command) {
 
 int perform(const CheckCommand& command) {
   const Cpu cpu = command.cpu ? find_cpu(*command.cpu) : this_machine();
-  if (!command.paths.empty()) throw Error("this build cannot check files.");
+  if (!command.paths.empty()) return check_files(command, cpu);
   return perform(PrintCommand{command.json ? cpu_report_json(cpu) : cpu_report(cpu)});
 }
 

@@ -5,6 +5,8 @@ add_library(isacheck_code STATIC
   function_tables.cpp
   image.cpp
   instruction.cpp
+  object_image.cpp
+  pe_image.cpp
   walk.cpp
   x86.cpp
   x86_features.cpp

@@ -111,7 +111,7 @@ class ElfLoader {
       image_.regions.push_back(
           {each.address, each.size, zeros ? "" : slice(mapped(each.address), 0, each.size),
            (each.flags & elf::shf_execinstr) != 0, (each.flags & elf::shf_write) != 0,
-           role_of_section(each.title, image_.sets), ""});
+           role_of_section(each.title, image_.sets), "", starts_with(each.title, ".got")});
     }
     const auto is_code = [](const Region& region) { return region.code; };
     if (std::none_of(image_.regions.begin(), image_.regions.end(), is_code)) {

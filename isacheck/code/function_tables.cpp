@@ -111,6 +111,18 @@ bool read_go_table(Image& image, std::uint64_t address) {
   return true;
 }
 
+/// Go's run time refuses a CPU below the level that the program was built for.
+void read_go_level(Image& image) {
+  constexpr std::string_view setting = "\nbuild\tGOAMD64=v";
+  const std::vector<Isa>& levels = levels_of(image.arch);
+  for (const Region& region : image.regions) {
+    const std::size_t at = region.code ? std::string_view::npos : region.bytes.find(setting);
+    if (at == std::string_view::npos || at + setting.size() == region.bytes.size()) continue;
+    const auto level = static_cast<std::size_t>(region.bytes[at + setting.size()] - '1');
+    if (level < levels.size()) image.noted |= levels[level].features;
+  }
+}
+
 std::string_view identifier_at(const Image& image, std::uint64_t address) {
   constexpr std::size_t longest = 200;
   const std::string_view bytes = image.bytes_at(address).substr(0, longest);
@@ -162,7 +174,7 @@ void add_go_functions(Image& image) {
     for (std::size_t at = 0; at + 8 <= region.bytes.size(); at += 8) {
       if (std::memcmp(&region.bytes[at + 1], mark.data(), 7) != 0) continue;
       const bool known = contains("\xFA\xF0\xF1", region.bytes.substr(at, 1));
-      if (known && read_go_table(image, region.address + at)) return;
+      if (known && read_go_table(image, region.address + at)) return read_go_level(image);
     }
   }
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats/manifest.hpp"
+#include "formats/pe_file.hpp"
 #include "loader/isa.hpp"
 
 namespace isakit {
@@ -21,6 +22,7 @@ struct Region {
   bool writable = false;
   std::optional<CodeRole> role;  ///< in isakit's own sections
   std::string_view member;       ///< of a static archive
+  bool is_linkage = false;       ///< the GOT, whose pointers only stand for references in the code
 };
 
 /// A function that the file itself declares, by a symbol or an unwind record.
@@ -68,12 +70,13 @@ struct Identity {
   std::vector<std::string> needed;
   std::vector<std::string> search_path;   ///< $ORIGIN is not yet replaced
   bool search_path_is_inherited = false;  ///< DT_RPATH rather than DT_RUNPATH
-  FeatureSet noted = 0;                   ///< what its ELF ISA note makes glibc demand
+  FeatureSet noted = 0;  ///< what an ELF ISA note, or Go's run time, demands on start-up
   std::vector<ManifestSet> sets;
 };
 
 /// Its views point into the file's bytes, which must outlive it.
 struct Image : Identity {
+  std::uint64_t base = 0;        ///< of a PE file, whose tables count from it
   bool fixed_addresses = false;  ///< so any constant may be an address
   std::vector<Region> regions;   ///< by address, like the next three
   std::vector<Extent> functions;
@@ -103,5 +106,16 @@ struct Image : Identity {
 
 /// A linked x86-64 or AArch64 ELF file. Throws FormatError on damage.
 Image load_elf(const ElfFile& file);
+
+/// An x86-64 PE file. Throws FormatError on damage.
+Image load_pe(const PeFile& file);
+
+struct ObjectMember {
+  std::string_view name;  ///< within a static archive, else empty
+  ElfFile file;
+};
+
+/// One or more relocatable ELF objects of one architecture. Throws FormatError on damage.
+Image link_objects(const std::vector<ObjectMember>& members);
 
 }  // namespace isakit

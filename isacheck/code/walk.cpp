@@ -101,7 +101,6 @@ std::uint64_t Walker::destination(std::uint64_t address) {
     const std::string_view bytes = image_.bytes_at(address);
     if (instruction.access == Access::read) slot = instruction.target;
     if (instruction.flow == Flow::indirect_jump && (is_x86 || starts_with(bytes, "\x20\x02\x1F"))) {
-      // A variable that the program itself sets is no linkage: its first value tells little.
       if (const std::uint64_t target = slot_target(slot)) known->second = target;
     }
     if (instruction.flow != Flow::next || instruction.needs != 0) break;
@@ -220,6 +219,13 @@ bool Walker::gap_is_code(std::uint64_t address, std::uint64_t end) {
   return address <= end;
 }
 
+/// MSVC ends a function with its jump tables, which hold offsets from the image's base.
+bool Walker::is_case_table(std::uint64_t address) const {
+  const std::string_view bytes = image_.bytes_at(address);
+  return image_.container == Container::coff && bytes.size() >= 4 &&
+         image_.base + load<std::uint32_t>(bytes, 0) - body_.address < reach_;
+}
+
 /// What descent left of a declared function is its switch cases and exception handlers, unless the
 /// function reads it as data.
 void Walker::fill_gaps() {
@@ -244,7 +250,8 @@ void Walker::fill_gaps() {
       }
     }
     budget_ -= std::min<std::uint64_t>(budget_, data.size() / 64);
-    if (std::count(data.begin(), data.end(), address) == 0 && gap_is_code(address, end)) {
+    if (std::count(data.begin(), data.end(), address) == 0 && !is_case_table(address) &&
+        gap_is_code(address, end)) {
       body_.landings.push_back(static_cast<std::uint32_t>(body_.steps.size()));
       follow(address);
     } else {

@@ -57,6 +57,7 @@ class Walker {
   void follow_run(std::uint64_t address);
   void resolve(Step& step);
   void follow_tables();
+  bool is_case_table(std::uint64_t address) const;
   void fill_gaps();
   bool gap_is_code(std::uint64_t address, std::uint64_t end);
 

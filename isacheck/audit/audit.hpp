@@ -1,0 +1,42 @@
+// The audit as a whole: will these files run on that CPU?
+//
+//   const Inventory inventory = scan_bytes("app", bytes);
+//   const std::vector<FileReport> files = Auditor(inventory).audit(isa.arch, isa.features);
+//   if (fails(worst_verdict(files))) ...
+#pragma once
+
+#include "isacheck/audit/judge.hpp"
+#include "isacheck/input/libraries.hpp"
+
+namespace isakit {
+
+class Auditor {
+ public:
+  /// `inventory` must outlive this.
+  explicit Auditor(const Inventory& inventory) : inventory_(inventory), libraries_(inventory) {}
+
+  /// One report for each item of the inventory, in order.
+  std::vector<FileReport> audit(Arch arch, FeatureSet cpu);
+
+  /// As audit(), and also finds the lowest CPU for each file.
+  std::vector<FileReport> audit_with_lowest(Arch arch, FeatureSet cpu);
+
+  /// One file with its dependencies, as if nothing lay beside it. `item` must have a module.
+  FileReport audit_alone(const Item& item, FeatureSet cpu);
+
+ private:
+  bool detects_cpu(const Item& item);
+  bool fails_alone(const Item& item, FeatureSet cpu);
+  void add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling, FileReport& report);
+  std::optional<Isa> lowest_for(const Item& item);
+
+  const Inventory& inventory_;
+  Libraries libraries_;
+  std::map<const Item*, bool> detects_cpu_;
+  std::map<std::pair<const Item*, FeatureSet>, bool> fails_alone_;
+};
+
+/// The least ISA with `features`, raised to a whole level: the CPUs that exist come in levels.
+Isa whole_level_with(Arch arch, FeatureSet features);
+
+}  // namespace isakit

@@ -1,0 +1,236 @@
+// Finds the branches that depend on the CPU. Where the trail is unclear it errs towards seeing a
+// test, since a false alarm would stop a release that is sound.
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <unordered_set>
+
+#include "isacheck/audit/draft.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+constexpr int rounds = 5;                    // how many calls and variables an answer is followed
+constexpr std::size_t longest_getter = 100;  // instructions
+constexpr std::uint64_t record_size = 16;    // how far from an answer its record may start
+
+/// Functions and variables of other files that tell about the CPU.
+bool is_named_for_detection(std::string_view name) {
+  constexpr std::string_view parts[] = {
+      "getauxval",    "elfauxinfo",   "rtldglobalro", "processorfeature", "xstatefeatures",
+      "cpumodel",     "cpuindicator", "cpuid",        "cpuflag",          "cpufeature",
+      "cpuinfo",      "cpuhas",       "cpusupport",   "cpucap",           "hwcap",
+      "ia32cap",      "armcap",       "isaavailable", "hardwaresupport",  "supportedtargets",
+      "chosentarget", "sdlhas"};
+  std::string plain;
+  for (const unsigned char letter : name.substr(0, 200)) {
+    if (letter != '_') plain += static_cast<char>(std::tolower(letter));
+  }
+  return std::any_of(std::begin(parts), std::end(parts),
+                     [&](std::string_view part) { return contains(plain, part); });
+}
+
+class TestFinder {
+ public:
+  TestFinder(const Image& image, std::vector<Draft>& drafts)
+      : image_(image), drafts_(drafts), walker_(image) {}
+
+  CpuTests find() && {
+    find_sources();
+    for (int round = 0; round < rounds && follow_answers(); ++round) {
+    }
+    CpuTests tests;
+    tests.any =
+        !resolvers_.empty() || std::any_of(drafts_.begin(), drafts_.end(),
+                                           [](const Draft& each) { return each.evidence != 0; });
+    if (tests.any) tests.leaks = find_leaks();
+    return tests;
+  }
+
+ private:
+  void find_sources() {
+    for (const Import& import : image_.imports) {
+      if (is_named_for_detection(import.name)) sources_.insert(import.slot);
+    }
+    for (const Extent& function : image_.functions) {
+      if (ends_with(function.name, "getauxval")) sources_.insert(function.address);
+    }
+    for (const Draft& draft : drafts_) {
+      if (draft.atomics_flag != 0) atomics_flags_.insert(draft.atomics_flag);
+      if (draft.asks_cpu && !is_exempt(draft)) sources_.insert(draft.address);
+    }
+    for (const Entry& entry : image_.entries) {
+      const std::optional<CodeRole>& role = image_.region_at(entry.address)->role;
+      if (entry.entrance == Entrance::resolver && !(role && role->kind == CodeRole::loader)) {
+        resolvers_.insert(entry.address);
+      }
+    }
+    tellers_ = sources_;
+  }
+
+  /// Detection that serves only isakit's stubs or libgcc's atomics guards no other code.
+  bool is_exempt(const Draft& draft) const {
+    const std::optional<CodeRole>& role = image_.region_at(draft.address)->role;
+    return (role && role->kind != CodeRole::variant) ||
+           (draft.variables.size() == 1 && atomics_flags_.count(draft.variables[0]) != 0);
+  }
+
+  bool holds_answer(std::uint64_t variable) const {
+    const auto next = answers_.lower_bound(variable - 3);
+    return next != answers_.end() && *next < variable + record_size;
+  }
+
+  std::size_t count_evidence(const Draft& draft) const {
+    std::size_t count = draft.asks_cpu || resolvers_.count(draft.address) != 0 ? 1 : 0;
+    for (const Draft::Link& link : draft.links)
+      count += tellers_.count(link.to) + refusers_.count(link.to);
+    for (const std::uint64_t variable : draft.variables) count += holds_answer(variable) ? 1 : 0;
+    return count;
+  }
+
+  Evidence evidence_of(const Step& step) const {
+    const Reference reference = reference_of(image_, step);
+    if (step.is_call() && refusers_.count(reference.address) != 0) return Evidence::required;
+    const bool answers = reference.kind == Reference::variable
+                             ? step.access != Access::write && holds_answer(reference.address)
+                             : tellers_.count(reference.address) != 0;
+    return answers || asks_cpu(image_, step, reference) ? Evidence::answer : Evidence::none;
+  }
+
+  const Body& rebuild_graph(const Draft& draft) {
+    const Body& body = walker_.body_at(draft.address);
+    std::vector<Evidence> evidence;
+    evidence.reserve(body.steps.size());
+    for (const Step& step : body.steps) evidence.push_back(evidence_of(step));
+    // On Arm a resolver is handed the CPU's features.
+    if (resolvers_.count(draft.address) != 0) evidence.front() = Evidence::answer;
+    graph_.build(body, evidence);
+    return body;
+  }
+
+  /// A function at the source keeps answers in all that it writes; others only right after a test.
+  void note_answers(const Draft& draft, const Body& body,
+                    std::vector<std::uint64_t>& answers) const {
+    const bool at_source = draft.asks_cpu || std::any_of(draft.links.begin(), draft.links.end(),
+                                                         [&](const auto& link) {
+                                                           return sources_.count(link.to) != 0;
+                                                         });
+    for (std::size_t at = 0; at < body.steps.size(); ++at) {
+      const Step& step = body.steps[at];
+      const Reference reference = reference_of(image_, step);
+      if (reference.kind != Reference::variable) continue;
+      const bool may_write = step.access != Access::read || reference.address != step.target;
+      if (at_source ? may_write : step.access == Access::write && graph_.is_informed(at)) {
+        answers.push_back(reference.address);
+      }
+    }
+  }
+
+  /// One more step from the sources. Returns whether it found anything.
+  bool follow_answers() {
+    std::vector<std::uint64_t> answers, tellers, refusers;
+    for (Draft& draft : drafts_) {
+      const std::size_t evidence = count_evidence(draft);
+      if (evidence == draft.evidence || is_exempt(draft)) continue;
+      const Body& body = rebuild_graph(draft);
+      draft = draft_of(image_, body, graph_);
+      draft.evidence = evidence;
+      note_answers(draft, body, answers);
+      if (draft.length > longest_getter) continue;
+      const auto is_guarded = [](const Site& site) { return !site.reads_os_state; };
+      draft.tells_cpu = !draft.has_indirect_transfer && resolvers_.count(draft.address) == 0 &&
+                        std::none_of(draft.sites.begin(), draft.sites.end(), is_guarded);
+      if (draft.tells_cpu) tellers.push_back(draft.address);
+      if (graph_.can_refuse()) refusers.push_back(draft.address);
+    }
+    answers_.insert(answers.begin(), answers.end());
+    tellers_.insert(tellers.begin(), tellers.end());
+    refusers_.insert(refusers.begin(), refusers.end());
+    return !answers.empty() || !tellers.empty() || !refusers.empty();
+  }
+
+  /// For each function, what it and the functions that it calls need before any branch on a flag.
+  std::vector<FeatureSet> find_commitments() const {
+    std::vector<FeatureSet> needs(drafts_.size());
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> calls;  // callee, caller
+    std::vector<std::uint32_t> work;
+    for (std::uint32_t at = 0; at < drafts_.size(); ++at) {
+      for (const Site& site : drafts_[at].sites) {
+        if (site.gate <= Gate::open && !site.reads_os_state) needs[at] |= site.needs;
+      }
+      if (needs[at] != 0) work.push_back(at);
+      for (const Draft::Link& link : drafts_[at].links) {
+        if (link.kind != Edge::call || link.gate > Gate::open) continue;
+        if (const auto callee = find_draft(drafts_, link.to)) calls.emplace_back(*callee, at);
+      }
+    }
+    std::sort(calls.begin(), calls.end());
+    while (!work.empty()) {
+      const std::uint32_t callee = work.back();
+      work.pop_back();
+      auto call = std::lower_bound(calls.begin(), calls.end(), std::pair(callee, 0U));
+      for (; call != calls.end() && call->first == callee; ++call) {
+        if (includes(needs[call->second], needs[callee])) continue;
+        needs[call->second] |= needs[callee];
+        work.push_back(call->second);
+      }
+    }
+    return needs;
+  }
+
+  /// A resolver, or a conditional move, chooses among addresses that no branch separates.
+  template <class NeedsAt>
+  FeatureSet needed_by_every_choice(const Draft& draft, const NeedsAt& needs_at) const {
+    const bool is_resolver = resolvers_.count(draft.address) != 0;
+    FeatureSet common = all_features;
+    int choices = 0;
+    for (const Draft::Link& link : draft.links) {
+      if (link.kind == Edge::call) continue;
+      if (link.gate == Gate::tested && !is_resolver) return 0;
+      common &= needs_at(link.to);
+      ++choices;
+    }
+    return choices >= 2 && draft.length <= longest_getter ? common : 0;
+  }
+
+  std::vector<Leak> find_leaks() {
+    const std::vector<FeatureSet> commitments = find_commitments();
+    const auto needs_at = [&](std::uint64_t address) {
+      const std::optional<std::uint32_t> function = find_draft(drafts_, address);
+      return function ? commitments[*function] : 0;
+    };
+    std::vector<Leak> leaks;
+    for (std::uint32_t at = 0; at < drafts_.size(); ++at) {
+      const Draft& draft = drafts_[at];
+      const auto has_needs = [&](const Draft::Link& link) { return needs_at(link.to) != 0; };
+      if (draft.evidence == 0 || std::none_of(draft.links.begin(), draft.links.end(), has_needs))
+        continue;
+      rebuild_graph(draft);
+      const FeatureSet features =
+          needed_by_every_choice(draft, needs_at) | graph_.needed_either_way([&](const Step& step) {
+            return needs_at(reference_of(image_, step).address);
+          });
+      if (features != 0) leaks.push_back({at, features & ~unknown_feature});
+    }
+    return leaks;
+  }
+
+  const Image& image_;
+  std::vector<Draft>& drafts_;
+  Walker walker_;
+  FlowGraph graph_;
+  std::unordered_set<std::uint64_t> sources_;   ///< functions and imports that ask the CPU
+  std::unordered_set<std::uint64_t> tellers_;   ///< those, and functions that pass an answer on
+  std::unordered_set<std::uint64_t> refusers_;  ///< functions that return only if a test passes
+  std::unordered_set<std::uint64_t> resolvers_, atomics_flags_;
+  std::set<std::uint64_t> answers_;  ///< variables
+};
+
+}  // namespace
+
+CpuTests find_cpu_tests(const Image& image, std::vector<Draft>& drafts) {
+  return TestFinder(image, drafts).find();
+}
+
+}  // namespace isakit

@@ -1,0 +1,165 @@
+#include "isacheck/audit/module.hpp"
+
+#include <algorithm>
+
+#include "isacheck/audit/draft.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+constexpr std::size_t longest_name = 2048;
+
+std::size_t hash_of(std::string_view name) { return std::hash<std::string_view>()(name); }
+
+std::vector<Draft> draft_functions(const Image& image) {
+  std::vector<Draft> drafts;
+  drafts.reserve(image.functions.size() + image.functions.size() / 8);
+  FlowGraph graph;
+  walk_code(image, [&](const Body& body) {
+    graph.build(body, {});
+    drafts.push_back(draft_of(image, body, graph));
+  });
+  std::sort(drafts.begin(), drafts.end(),
+            [](const Draft& a, const Draft& b) { return a.address < b.address; });
+  return drafts;
+}
+
+/// A program's entry point only hands main() to the C library, and the main() of a Rust program
+/// only hands the real one to Rust's. In both, an address that is taken is as good as called.
+void find_main(const Image& image, std::vector<Draft>& drafts) {
+  constexpr std::size_t longest_trampoline = 20;
+  std::vector<std::uint64_t> work;
+  for (const Entry& entry : image.entries) {
+    if (entry.entrance == Entrance::start) work.push_back(entry.address);
+  }
+  for (std::size_t at = 0; at < work.size(); ++at) {
+    const std::optional<std::uint32_t> function = find_draft(drafts, work[at]);
+    if (!function || drafts[*function].length > longest_trampoline) continue;
+    if (drafts[*function].evidence != 0) continue;
+    for (Draft::Link& link : drafts[*function].links) {
+      if (link.kind != Edge::callback || link.gate != Gate::always) continue;
+      link.kind = Edge::call;
+      work.push_back(link.to);
+    }
+  }
+}
+
+class Assembler {
+ public:
+  Assembler(const Image& image, const std::vector<Draft>& drafts) : image_(image), drafts_(drafts) {
+    static_cast<Identity&>(module_) = image;
+    module_.areas.emplace_back();
+    module_.first_import = static_cast<std::uint32_t>(drafts.size());
+  }
+
+  Module assemble() && {
+    module_.functions.reserve(drafts_.size() + image_.imports.size());
+    for (const Draft& draft : drafts_) add_function(draft);
+    for (const Import& import : image_.imports) {
+      const auto [known, is_new] = imports_.emplace(import.name, module_.size());
+      if (is_new) add_node(import.slot, import.name).is_import = true;
+    }
+    for (Edge& edge : module_.edges) {
+      if (edge.to >= module_.first_import) {
+        edge.to = imports_.at(image_.imports[edge.to - module_.first_import].name);
+      }
+    }
+    mark_pointers();
+    add_roots();
+    module_.edges.shrink_to_fit();
+    module_.names.shrink_to_fit();
+    return std::move(module_);
+  }
+
+ private:
+  Function& add_node(std::uint64_t address, std::string_view name) {
+    Function function{};
+    function.address = address;
+    function.first_edge = static_cast<std::uint32_t>(module_.edges.size());
+    function.first_site = static_cast<std::uint32_t>(module_.sites.size());
+    if (!name.empty()) {
+      function.name = static_cast<std::uint32_t>(module_.names.size());
+      module_.names.append(name.substr(0, longest_name)).push_back('\0');
+    }
+    return module_.functions.emplace_back(function);
+  }
+
+  void add_function(const Draft& draft) {
+    const Extent* declared = image_.function_at(draft.address);
+    Function& function = add_node(draft.address, declared != nullptr ? declared->name : "");
+    function.has_legacy_sse = draft.has_legacy_sse;
+    function.tells_cpu = draft.tells_cpu;
+    const Region& region = *image_.region_at(draft.address);
+    if (module_.areas.back().address != region.address) {
+      module_.areas.push_back({region.role, std::string(region.member), region.address});
+    }
+    function.area = static_cast<std::uint32_t>(module_.areas.size() - 1);
+    for (const Site& site : draft.sites) {
+      module_.sites.push_back(site);
+      module_.needs |= site.needs;
+    }
+    for (const Draft::Link& link : draft.links) {
+      std::optional<std::uint32_t> to = find_draft(drafts_, link.to);
+      if (const Import* import = to ? nullptr : image_.import_at(link.to)) {
+        to = module_.first_import + static_cast<std::uint32_t>(import - image_.imports.data());
+      }
+      if (to) module_.edges.push_back({*to, link.gate, link.kind});
+    }
+  }
+
+  void mark_pointers() {
+    for (const Pointer& pointer : image_.pointers) {
+      if (image_.region_at(pointer.slot) != nullptr && image_.region_at(pointer.slot)->is_linkage)
+        continue;
+      if (const auto function = find_draft(drafts_, pointer.target)) {
+        module_.functions[*function].is_pointed_to = true;
+      }
+    }
+    for (const Import& import : image_.imports) {
+      const Region* region = image_.region_at(import.slot);
+      if (region != nullptr && !region->is_linkage && image_.container == Container::elf) {
+        module_.functions[imports_.at(import.name)].is_pointed_to = true;
+      }
+    }
+  }
+
+  void add_roots() {
+    for (const Entry& entry : image_.entries) {
+      const std::optional<std::uint32_t> function = find_draft(drafts_, entry.address);
+      if (!function) continue;
+      module_.roots.push_back({*function, entry.entrance});
+      module_.is_python_module |= starts_with(entry.name, "PyInit_");
+      if (entry.entrance == Entrance::exported && !entry.name.empty()) {
+        module_.exports.emplace_back(hash_of(entry.name.substr(0, longest_name)), *function);
+      }
+    }
+    std::sort(module_.exports.begin(), module_.exports.end());
+  }
+
+  const Image& image_;
+  const std::vector<Draft>& drafts_;
+  Module module_;
+  std::unordered_map<std::string_view, std::uint32_t> imports_;
+};
+
+}  // namespace
+
+std::optional<std::uint32_t> Module::find_export(std::string_view name) const {
+  const std::size_t hash = hash_of(name);
+  const auto found = std::lower_bound(exports.begin(), exports.end(), std::pair(hash, 0U));
+  if (found == exports.end() || found->first != hash) return std::nullopt;
+  return found->second;
+}
+
+Module analyse(const Image& image) {
+  std::vector<Draft> drafts = draft_functions(image);
+  CpuTests tests = find_cpu_tests(image, drafts);
+  find_main(image, drafts);
+  Module module = Assembler(image, drafts).assemble();
+  module.detects_cpu = tests.any;
+  module.leaks = std::move(tests.leaks);
+  return module;
+}
+
+}  // namespace isakit

@@ -1,0 +1,111 @@
+// What the audit concludes about one file on one CPU.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loader/isa.hpp"
+
+namespace isakit {
+
+/// From best to worst. The first two say nothing about the code.
+enum class Verdict : std::uint8_t {
+  unreadable,
+  not_checked,
+  clean,
+  verified,
+  dispatched,
+  review,
+  refuses,
+  unguarded,
+  will_crash,
+};
+
+std::string_view verdict_name(Verdict verdict);
+
+constexpr bool fails(Verdict verdict) { return verdict >= Verdict::refuses; }
+
+/// Why a file has its verdict.
+enum class Cause : std::uint8_t {
+  none,
+  start_up,
+  no_test,
+  whole_file,
+  exports,
+  pointers,
+  unclear_test,
+  leak,
+  dead_code,
+  unknown_instruction,
+  variant_exceeds_isa,
+  baseline,
+  isa_note,
+  alternative,
+  guarded_by_caller,
+};
+
+struct Finding {
+  std::string file;
+  std::string function;  ///< demangled; "sub_1a20" where the file has no name for it
+  std::uint64_t address = 0;
+  std::string instruction;
+  std::string feature;
+  std::vector<std::string> path;  ///< the functions that lead to it, from the outside in
+  std::uint32_t root = 0;         ///< where that path enters its module
+};
+
+struct SetReport {
+  std::string name;
+  std::vector<Isa> isas;
+  std::optional<std::size_t> selected;
+};
+
+/// How many findings a file keeps; `functions` counts them all.
+constexpr std::size_t most_findings = 20;
+
+struct Judgement {
+  Verdict verdict = Verdict::clean;
+  Cause cause = Cause::none;
+  FeatureSet missing = 0;     ///< what the CPU lacks, and the verdict rests on
+  FeatureSet least = 0;       ///< the part of that which the surest finding needs
+  FeatureSet guarded = 0;     ///< what it lacks, but only code behind a CPU test uses
+  std::size_t functions = 0;  ///< how many the verdict rests on
+  std::vector<Finding> findings;
+};
+
+struct Dependency : Judgement {
+  std::string name;
+  std::string path;  ///< empty if it was not found
+};
+
+struct FileReport : Judgement {
+  enum Kind : std::uint8_t { other, program, library, object, archive };
+
+  std::string path;
+  Kind kind = other;
+  std::optional<Arch> arch;
+  std::string problem;          ///< why it is unreadable or not checked
+  std::string culprit;          ///< the dependency that the verdict comes from, if any
+  std::size_t members = 0;      ///< how many of the following reports are of files in this archive
+  bool is_alternative = false;  ///< one of several builds, among which the package chooses
+  std::optional<Isa> lowest;    ///< the least CPU on which it passes
+  std::vector<SetReport> sets;
+  std::vector<Dependency> needs;
+  std::vector<std::string> notes;
+
+  /// A package needs only what its files need that nothing chooses by the CPU.
+  bool counts_towards_lowest() const {
+    return !is_alternative && cause != Cause::guarded_by_caller;
+  }
+};
+
+/// The worst verdict about code; failing that, why there is none.
+Verdict worst_verdict(const FileReport* files, std::size_t count);
+
+inline Verdict worst_verdict(const std::vector<FileReport>& files) {
+  return worst_verdict(files.data(), files.size());
+}
+
+}  // namespace isakit

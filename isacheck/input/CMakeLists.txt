@@ -1,0 +1,11 @@
+find_package(Threads REQUIRED)
+
+add_library(isacheck_input STATIC
+  archive.cpp
+  binary.cpp
+  inventory.cpp
+  libraries.cpp
+  mapped_file.cpp
+  workers.cpp
+)
+target_link_libraries(isacheck_input PUBLIC isacheck_analysis LibArchive::LibArchive Threads::Threads)

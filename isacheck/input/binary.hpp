@@ -1,0 +1,23 @@
+// From the bytes of one file to its module, or to the reason why there is none.
+#pragma once
+
+#include <memory>
+
+#include "isacheck/audit/module.hpp"
+#include "isacheck/audit/verdict.hpp"
+
+namespace isakit {
+
+/// Whether a file that starts so holds machine code, in a format that is read or not.
+bool is_binary(std::string_view head);
+
+struct Binary {
+  std::shared_ptr<const Module> module;
+  Verdict verdict = Verdict::not_checked;  ///< without a module
+  std::string problem;                     ///< without a module
+};
+
+/// Never throws for what the bytes hold.
+Binary read_binary(std::string_view bytes);
+
+}  // namespace isakit

@@ -1,0 +1,81 @@
+#include "isacheck/report/check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "isacheck/audit/audit.hpp"
+#include "isacheck/report/report.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+/// Arm has one level, so its columns are the steps that real cores took.
+std::vector<Isa> matrix_isas(const Inventory& inventory, Arch cpu_arch) {
+  const auto has = [&](Arch arch) {
+    return std::any_of(inventory.items.begin(), inventory.items.end(),
+                       [&](const Item& item) { return item.module && item.module->arch == arch; });
+  };
+  const bool is_arm = has(Arch::aarch64) && (cpu_arch == Arch::aarch64 || !has(Arch::x86_64));
+  if (!is_arm) return levels_of(Arch::x86_64);
+  std::vector<Isa> isas = default_isas(Arch::aarch64);
+  isas.insert(isas.begin() + 1, parse_isa("aarch64+crc+lse"));
+  return isas;
+}
+
+/// Whether the user asked about something and gets no answer. A foreign file beside others in a
+/// package, such as a 32-bit helper, is only listed.
+bool is_unanswered(const Item& item, const FileReport& file) {
+  return file.verdict == Verdict::unreadable ||
+         (item.is_given && file.verdict == Verdict::not_checked);
+}
+
+int exit_status(const Inventory& inventory, const std::vector<FileReport>& files, bool strict) {
+  const Verdict worst = worst_verdict(files);
+  bool unanswered = worst == Verdict::not_checked;
+  for (std::size_t at = 0; at < files.size(); ++at) {
+    const bool counts = is_unanswered(inventory.items[at], files[at]);
+    unanswered |= counts;
+    if (counts && !files[at].problem.empty()) {
+      fmt::print(stderr, "isacheck: {} was not checked: {}.\n", quoted(files[at].path),
+                 files[at].problem);
+    } else if (counts && files[at].verdict == Verdict::not_checked) {
+      fmt::print(stderr, "isacheck: none of the binaries in {} was checked.\n",
+                 quoted(files[at].path));
+    }
+  }
+  if (unanswered) return exit_wrong_call;
+  return fails(worst) || (strict && worst == Verdict::review) ? 1 : 0;
+}
+
+}  // namespace
+
+int check_files(const CheckCommand& command, const Cpu& cpu) {
+  ProgressLine progress;
+  const Inventory inventory =
+      scan_paths(command.paths, [&](const auto& path) { progress.show(path); });
+  Auditor auditor(inventory);
+  std::vector<Column> columns;
+  Cpu target = cpu;
+  if (command.matrix) {
+    for (const Isa& isa : matrix_isas(inventory, cpu.features.arch)) {
+      columns.push_back({isa, auditor.audit(isa.arch, isa.features)});
+    }
+    if (!command.cpu && columns[0].isa.arch != cpu.features.arch)
+      target = cpu_of(columns.back().isa);
+  }
+  const std::vector<FileReport> files =
+      auditor.audit_with_lowest(target.features.arch, target.features.usable);
+  progress.finish();
+
+  const Style style = style_for_output();
+  const std::string text = command.json     ? files_report_json(target, files, columns)
+                           : command.matrix ? matrix_report(columns, style)
+                                            : files_report(target, files, style);
+  fmt::print("{}", text);
+  std::fflush(stdout);
+  return exit_status(inventory, files, command.strict);
+}
+
+}  // namespace isakit

@@ -1,0 +1,223 @@
+// The answer comes first, then the files from the worst to the best, then what to do.
+#include "support/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "isacheck/report/report.hpp"
+#include "isacheck/report/wording.hpp"
+
+namespace isakit {
+namespace {
+
+constexpr std::size_t width = 100, most_details = 12, most_shown_findings = 3, longest_name = 90;
+
+/// `text` in lines of at most `width`, where words allow.
+std::string wrapped(std::string_view text, std::size_t indent) {
+  std::string lines(indent, ' ');
+  std::size_t column = indent;
+  for (const std::string_view word : split(text, ' ')) {
+    if (column > indent) {
+      const bool breaks = column + 1 + word.size() > width;
+      lines += breaks ? "\n" + std::string(indent, ' ') : " ";
+      column = breaks ? indent : column + 1;
+    }
+    lines += word;
+    column += word.size();
+  }
+  return lines + "\n";
+}
+
+std::string short_name(std::string_view name) {
+  return printable(name.substr(0, longest_name)) + (name.size() > longest_name ? "..." : "");
+}
+
+std::string cpu_phrase(const Cpu& cpu) {
+  const std::string name = cpu.is_this_machine ? "this machine" : printable(cpu.name);
+  return starts_with(name, cpu.level().name) ? name : name + " (" + cpu.level().name + ")";
+}
+
+std::string_view outcome_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::will_crash:
+      return "will crash on";
+    case Verdict::unguarded:
+      return "can crash on";
+    case Verdict::refuses:
+      return "will refuse to run on";
+    case Verdict::review:
+      return "may crash, in parts, on";
+    case Verdict::dispatched:
+      return "should run on";
+    default:
+      return verdict < Verdict::clean ? "could not be checked for" : "will run on";
+  }
+}
+
+/// The files that have something to say, the worst first. An archive speaks through its members.
+std::vector<const FileReport*> by_severity(const std::vector<FileReport>& files) {
+  std::vector<const FileReport*> order;
+  for (const FileReport& file : files) {
+    if (file.kind != FileReport::archive || !file.problem.empty()) order.push_back(&file);
+  }
+  const auto severity = [](const FileReport* file) {
+    const int open =
+        file->verdict == Verdict::unreadable ? 2 : file->verdict == Verdict::not_checked;
+    const bool is_urgent = file->verdict >= Verdict::review;
+    return std::tuple(is_urgent, open, !is_urgent && !file->sets.empty(), file->verdict);
+  };
+  std::stable_sort(order.begin(), order.end(),
+                   [&](auto a, auto b) { return severity(a) > severity(b); });
+  return order;
+}
+
+std::string subject_of(const std::vector<FileReport>& files,
+                       const std::vector<const FileReport*>& order, Verdict worst) {
+  if (files.front().members + 1 == files.size()) return printable(files.front().path);
+  const auto count =
+      static_cast<std::size_t>(std::count_if(order.begin(), order.end(), [&](auto file) {
+        return worst < Verdict::review && worst >= Verdict::clean ? file->verdict >= Verdict::clean
+                                                                  : file->verdict == worst;
+      }));
+  if (order.empty()) return "These archives";
+  if (count == order.size())
+    return count == 1 ? printable(order[0]->path) : "All " + counted(count, "file");
+  return fmt::format("{} of {}", count, counted(order.size(), "file"));
+}
+
+std::string lowest_line(const std::vector<FileReport>& files, Arch arch) {
+  std::optional<FeatureSet> features;
+  for (const FileReport& file : files) {
+    if (file.lowest && file.counts_towards_lowest())
+      features = features.value_or(0) | file.lowest->features;
+  }
+  return features ? "The lowest CPU that will do: " + isa_with(arch, *features).name + ".\n" : "";
+}
+
+std::string path_text(std::vector<std::string> path) {
+  constexpr std::size_t kept = 3;
+  if (path.size() > 2 * kept + 1) {
+    path[kept] = fmt::format("({} more)", path.size() - 2 * kept);
+    path.erase(path.begin() + kept + 1, path.end() - kept);
+  }
+  for (std::string& name : path) name = short_name(name);
+  return join(path, " -> ");
+}
+
+std::string findings_text(const FileReport& file) {
+  std::string text;
+  const std::size_t shown = std::min(file.findings.size(), most_shown_findings);
+  for (std::size_t at = 0; at < shown; ++at) {
+    const Finding& finding = file.findings[at];
+    const bool is_member = starts_with(finding.file, file.path + "/");
+    const std::string member =
+        is_member ? " in " + printable(finding.file.substr(file.path.size() + 1)) : "";
+    text += fmt::format("    {}{}\n      {:#x}: {}  [{}]\n", short_name(finding.function), member,
+                        finding.address, finding.instruction, finding.feature);
+    if (finding.path.size() > 1) text += "      reached by " + path_text(finding.path) + "\n";
+  }
+  if (file.functions > shown) text += fmt::format("    and {} more\n", file.functions - shown);
+  return text;
+}
+
+std::string sets_text(const FileReport& file, const Style& style) {
+  std::string text;
+  for (const SetReport& set : file.sets) {
+    std::vector<std::string> names;
+    names.reserve(set.isas.size());
+    for (const Isa& isa : set.isas) names.push_back(isa.name);
+    std::string outcome = file.verdict < Verdict::clean ? "" : "; none will run";
+    if (set.selected) outcome = "; " + style.bold(names[*set.selected]) + " will run";
+    text += fmt::format("  Set {} has {}{}.\n", quoted(set.name), join(names, ", "), outcome);
+  }
+  return text;
+}
+
+std::string details(const FileReport& file, bool is_alone, const Style& style) {
+  std::string text = fmt::format(
+      "\n{}: {}\n", style.tinted(file.verdict, verdict_name(file.verdict)), printable(file.path));
+  text += wrapped(reason_for(file), 2) + sets_text(file, style);
+  if (file.verdict >= Verdict::review && file.cause != Cause::alternative)
+    text += findings_text(file);
+  if (!is_alone && fails(file.verdict) && file.lowest)
+    text += "  It needs " + file.lowest->name + ".\n";
+  return text;
+}
+
+std::string tally(const std::vector<const FileReport*>& order) {
+  std::map<Verdict, std::size_t, std::greater<>> counts;
+  for (const FileReport* file : order) ++counts[file->verdict];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [verdict, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, verdict_name(verdict)));
+  return fmt::format("{}: {}.", counted(order.size(), "file"), join(parts, ", "));
+}
+
+std::string unchecked_dependencies(const std::vector<FileReport>& files) {
+  constexpr std::size_t most_names = 8;
+  std::vector<std::string> names;
+  for (const FileReport& file : files) {
+    for (const Dependency& dependency : file.needs) {
+      if (dependency.verdict < Verdict::clean) names.push_back(short_name(dependency.name));
+    }
+  }
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  if (names.empty()) return "";
+  const std::size_t more = names.size() - std::min(names.size(), most_names);
+  names.resize(names.size() - more);
+  return "\n" +
+         wrapped(
+             "Note: these dependencies were not found or not readable, so they were not checked: " +
+                 join(names, ", ") + (more != 0 ? fmt::format(" and {} more.", more) : "."),
+             0);
+}
+
+std::string advice(const FileReport& file, const Cpu& cpu, const Style& style) {
+  std::string text;
+  for (const auto& [reader, sentences] :
+       {std::pair("If you use it:", advice_for_user(file, cpu)),
+        std::pair("If you maintain it:", advice_for_maintainer(file, cpu))}) {
+    if (!sentences.empty()) text += style.bold(reader) + "\n" + wrapped(sentences, 2);
+  }
+  return text.empty() ? "" : "\n" + text;
+}
+
+}  // namespace
+
+std::string files_report(const Cpu& cpu, const std::vector<FileReport>& files, const Style& style) {
+  if (files.empty()) return "No machine code was found, so the verdict is clean on any CPU.\n";
+  const Verdict worst = worst_verdict(files);
+  const std::vector<const FileReport*> order = by_severity(files);
+  const FileReport* culprit =
+      !order.empty() && order[0]->verdict >= Verdict::review ? order[0] : nullptr;
+  std::string answer =
+      fmt::format("{} {} {}", subject_of(files, order, worst), outcome_of(worst), cpu_phrase(cpu));
+  if (fails(worst)) answer += ", which lacks " + feature_list(cpu.features.arch, culprit->missing);
+  std::string text =
+      style.bold(style.tinted(worst, answer + ".")) + "\n" + lowest_line(files, cpu.features.arch);
+  if (order.empty()) return text + "There is no machine code inside, so the verdict is clean.\n";
+
+  // Among many files, those that simply pass are only counted.
+  std::size_t shown = 0;
+  for (const FileReport* file : order) {
+    const bool is_plain = file->verdict == Verdict::clean || file->verdict == Verdict::dispatched;
+    if (shown == most_details || (is_plain && file->sets.empty() && order.size() > most_details))
+      break;
+    text += details(*file, order.size() == 1, style);
+    ++shown;
+  }
+  if (order.size() > 1) {
+    text += "\n" + wrapped(tally(order) +
+                               (shown < order.size() ? " --matrix and --json list them all." : ""),
+                           0);
+  }
+  text += unchecked_dependencies(files);
+  for (const std::string& note : cpu.notes) text += "\n" + wrapped("Note: " + note, 0);
+  return culprit != nullptr ? text + advice(*culprit, cpu, style) : text;
+}
+
+}  // namespace isakit
