@@ -1,0 +1,121 @@
+#include "dispatch/job.hpp"
+
+#include <algorithm>
+
+#include "dispatch/dependencies.hpp"
+#include "dispatch/flags.hpp"
+#include "dispatch/inspect.hpp"
+#include "dispatch/loader_build.hpp"
+#include "dispatch/variants.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string normal_path(const std::string& path) {
+  return fs::u8path(path).lexically_normal().generic_u8string();
+}
+
+// The variants always list every header, since system headers can call for an extra pass.
+Words without_system_headers(const Job& job, const Words& paths) {
+  Words folders = job.toolchain.system_folders();
+  for (const Words& option : job.inherited) {
+    for (const std::string_view name : {"-isystem", "-idirafter"}) {
+      if (starts_with(option.front(), name)) folders.push_back(join(option, "").substr(name.size()));
+    }
+  }
+  for (std::string& folder : folders) folder = normal_path(folder + "/");
+  Words kept;
+  for (const std::string& path : paths) {
+    const std::string normal = normal_path(path);
+    const auto holds_it = [&](const std::string& folder) {
+      return starts_with(normal, folder) ||
+             (contains(normal, "/include/c++/") && fs::u8path(normal).is_absolute());
+    };
+    if (kept.empty() || std::none_of(folders.begin(), folders.end(), holds_it)) kept.push_back(path);
+  }
+  return kept;
+}
+
+// A source that no ISA of the set calls for still has to give an object.
+Object empty_object(const Job& job) {
+  const TemporaryFolder folder("isacc-");
+  const fs::path file = folder.path() / "empty.o";
+  Words command = job.toolchain.bare_command();
+  // The linker marks an image as protected only if every object is.
+  for (const Words& option : job.inherited) {
+    if (starts_with(option.front(), "-f") || starts_with(option.front(), "-m")) {
+      if (contains(option.front(), "-protection")) command += option;
+    }
+  }
+  run_captured(command + Words{"-c", "-x", "c", null_device, "-o", file.u8string()});
+  return read_object(read_file(file));
+}
+
+}  // namespace
+
+Words options_for(const Options& options, const Toolchain& toolchain,
+                  const std::vector<Words>& inherited, const Isa& isa, bool is_held) {
+  std::vector<Words> extras;
+  for (std::string& flag : flags_for(options, isa)) {
+    if (is_isa_option({flag})) {
+      throw UsageError(quoted(flag) + " chooses instructions, which the run-time test would not "
+                       "know of. Put the feature into the ISA instead, as in x86-64-v3+aes.");
+    }
+    extras.push_back({std::move(flag)});
+  }
+  std::vector<Words> all = inherited;
+  all.insert(all.end(), extras.begin(), extras.end());
+  return flatten(extras) + meaning_flags(toolchain, all, isa, is_held);
+}
+
+Words Job::command_for(std::size_t isa) const {
+  return options.compiler + rewritable_options(toolchain, inherited) +
+         options_for(options, toolchain, inherited, set.isas[isa], set.held);
+}
+
+Outcome Job::run(const Words& command) const {
+  return run_captured(command + to_words({source}), input);
+}
+
+void write_dependencies(const Job& job, const Words& paths) {
+  const DependencyRequest& request = job.dependencies;
+  if (!request.is_wanted) return;
+  const Words listed = request.omits_system_headers ? without_system_headers(job, paths) : paths;
+  replace_file(fs::u8path(request.file),
+               write_rule(request.targets, listed + job.options.extra_dependencies,
+                          request.has_phony_targets));
+}
+
+int dispatch_source(const Job& job) {
+  if (uses_lto(job.inherited)) {
+    job.cache.note_once("link-time optimisation (LTO) is off for the sources of the set " +
+                        quoted(job.set.name) + ", since it would mix their variants. Other sources keep it.");
+  }
+  Cleanup on_failure;
+  Variants variants = compile_variants(job, on_failure);
+  if (variants.status != 0) return variants.status;
+
+  Object merged;
+  if (variants.compiled.empty()) {
+    merged = empty_object(job);
+    variants.files = {job.source.text()};
+  } else {
+    check_layouts(job, variants);
+    const SourceFacts facts = inspect_source(job, variants);
+    merged = rewrite(job.set, std::move(variants.objects), facts);
+    add_loader(merged, job.set, job.toolchain, job.cache);
+  }
+  const std::string bytes = write_object(merged);
+  throw_if_interrupted();
+  if (job.dependencies.is_wanted) on_failure.add(fs::u8path(job.dependencies.file));
+  write_dependencies(job, variants.files);
+  replace_file(job.output, bytes);
+  on_failure.cancel();
+  return 0;
+}
+
+}  // namespace isakit

@@ -1,0 +1,210 @@
+#include "dispatch/launcher.hpp"
+
+#include <algorithm>
+#include <iostream>
+#include <iterator>
+
+#include "dispatch/dependencies.hpp"
+#include "dispatch/flags.hpp"
+#include "dispatch/job.hpp"
+#include "dispatch/variants.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_input(const Argument& argument) { return argument.kind != Argument::option; }
+
+bool is_ours(const Options& options, const Argument& argument) {
+  return (argument.kind == Argument::source || argument.kind == Argument::header) &&
+         role_of(options, argument.text()) != Role::kept;
+}
+
+Words output_flags(const Command& command) {
+  return command.output.empty() ? Words{} : Words{"-o", command.output};
+}
+
+// The compiler has written the dependency file; this adds the files of --depend to it.
+void extend_dependencies(const Options& options, const DependencyRequest& request) {
+  std::error_code ignored;
+  const fs::path file = fs::u8path(request.file);
+  if (options.extra_dependencies.empty() || request.targets.empty() ||
+      !fs::is_regular_file(file, ignored)) {
+    return;
+  }
+  const Words paths = read_prerequisites(read_file(file)) + options.extra_dependencies;
+  replace_file(file, write_rule(request.targets, paths, request.has_phony_targets));
+}
+
+class Launcher {
+ public:
+  Launcher(const Options& options, Command command)
+      : options_(options),
+        command_(std::move(command)),
+        inherited_(command_.options()),
+        removed_(remove_isa_options(inherited_)),
+        cache_(options.work_dir),
+        toolchain_(options.compiler, inherited_, cache_) {}
+
+  int run() {
+    if (!removed_.empty()) {
+      cache_.note_once("ignoring " + printable(join(removed_, " ")) +
+                       ": each variant gets the flags of its own ISA. To use a feature, put it "
+                       "into an ISA, as in x86-64-v3+aes; to keep a source's flags, use KEEP_FLAGS "
+                       "or --keep.");
+    }
+    const auto inputs = std::count_if(command_.arguments.begin(), command_.arguments.end(), is_input);
+    const bool makes_header = std::any_of(command_.arguments.begin(), command_.arguments.end(),
+                                          [](auto& each) { return each.kind == Argument::header; });
+    // The compiler itself reports -c and -o with several inputs.
+    const bool is_wrong = command_.mode == Command::compile && inputs > 1 && !command_.output.empty();
+    if (command_.mode == Command::text || is_wrong || (makes_header && inputs == 1)) {
+      return run_for_baseline();
+    }
+    return command_.mode == Command::compile ? compile_each() : compile_and_link();
+  }
+
+ private:
+  Words compiler() const { return options_.launcher + options_.compiler; }
+
+  Words plain_options(const Argument& source) const {
+    const Role role = role_of(options_, source.text());
+    const ManifestSet set = set_for(options_, toolchain_.arch(), role);
+    const std::vector<std::size_t> isas = compiled_isas(options_, set, source.text());
+    const Isa& lowest = set.isas[isas.empty() ? 0 : isas.front()];
+    return options_for(options_, toolchain_, inherited_, lowest, set.held);
+  }
+
+  int run_for_baseline() const {
+    std::vector<Argument> arguments = command_.arguments;
+    arguments.erase(std::remove_if(arguments.begin(), arguments.end(),
+                                   [](auto& each) { return !is_input(each) && is_isa_option(each.words); }),
+                    arguments.end());
+    const Argument& source = *std::find_if(arguments.begin(), arguments.end(),
+                                           [&](auto& each) { return is_ours(options_, each); });
+    const Words mode = command_.has_compile_flag ? Words{"-c"} : Words{};
+    const int status = run_attached(compiler() + mode + to_words(arguments) + plain_options(source) +
+                                    command_.dependencies.words + output_flags(command_));
+    if (status == 0) extend_dependencies(options_, command_.dependencies);
+    return status;
+  }
+
+  DependencyRequest dependencies_of(const fs::path& product) const {
+    DependencyRequest request = command_.dependencies;
+    if (request.file.empty()) request.file = fs::path(product).replace_extension(".d").u8string();
+    if (request.targets.empty()) request.targets = {escape_for_make(product.u8string())};
+    return request;
+  }
+
+  // `product` is what the dependency file is about.
+  int compile(const Argument& source, const fs::path& object, const fs::path& product) {
+    std::error_code ignored;
+    if (fs::equivalent(fs::u8path(source.text()), object, ignored)) {
+      throw Error("the output " + quoted(object.u8string()) + " is the source itself. Give -o another name.");
+    }
+    const ManifestSet set = set_for(options_, toolchain_.arch(), role_of(options_, source.text()));
+    Job job{options_, toolchain_, cache_, set, inherited_, source, object, dependencies_of(product)};
+    if (command_.mode == Command::link && toolchain_.is_clang()) {
+      job.inherited.push_back({"-Qunused-arguments"});
+    }
+    // No CPU is below such a baseline, so there is nothing to gate.
+    if (source.kind == Argument::header || (set.held && set.isas.front().features == 0)) {
+      return compile_once(job);
+    }
+    std::optional<TemporaryFolder> folder;
+    if (source.text() == "-") {
+      job.input = folder.emplace("isacc-").path() / "input";
+      write_file(job.input, std::string(std::istreambuf_iterator<char>(std::cin), {}));
+    }
+    try {
+      return dispatch_source(job);
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error(printable(source.text()) + ": " + error.what());
+    }
+  }
+
+  int compile_once(const Job& job) const {
+    const Words output = job.source.kind == Argument::header ? Words{} : Words{"-o", job.output.u8string()};
+    const int status = run_attached(compiler() + flatten(job.inherited) + plain_options(job.source) +
+                                    job.dependencies.words + Words{"-c"} + to_words({job.source}) + output);
+    if (status == 0 && job.dependencies.is_wanted) extend_dependencies(options_, job.dependencies);
+    return status;
+  }
+
+  int compile_each() {
+    int status = 0;
+    std::vector<Argument> rest;
+    for (const Argument& argument : command_.arguments) {
+      if (!is_ours(options_, argument)) {
+        rest.push_back(argument);
+        continue;
+      }
+      const fs::path object = command_.output.empty()
+                                  ? fs::u8path(argument.text()).filename().replace_extension(".o")
+                                  : fs::u8path(command_.output);
+      status = std::max(status, compile(argument, object, object));
+    }
+    if (std::none_of(rest.begin(), rest.end(), is_input)) return status;
+    return std::max(status, run_attached(compiler() + Words{"-c"} + to_words(rest) +
+                                         command_.dependencies.words));
+  }
+
+  // Named as GCC names a link line's side files, unless that would replace something.
+  static fs::path object_beside(const fs::path& program, const Argument& source) {
+    fs::path stem = program == "a.out" ? fs::path("a") : program;
+    stem += "-" + fs::u8path(source.text()).stem().u8string();
+    std::error_code ignored;
+    while (fs::exists(fs::path(stem) += ".o", ignored)) stem += "_";
+    return stem += ".o";
+  }
+
+  int compile_and_link() {
+    const fs::path program = fs::u8path(command_.output.empty() ? "a.out" : command_.output);
+    std::error_code ignored;
+    std::optional<TemporaryFolder> folder;
+    const fs::path beside = fs::is_other(program, ignored) ? folder.emplace("isacc-").path() / "a" : program;
+    Cleanup objects;
+    std::vector<Argument> arguments = command_.arguments;
+    int status = 0;
+    for (Argument& argument : arguments) {
+      if (!is_ours(options_, argument) || argument.kind == Argument::header) continue;
+      if (fs::equivalent(fs::u8path(argument.text()), program, ignored)) {
+        return compile(argument, program, program);
+      }
+      const fs::path object = object_beside(beside, argument);
+      objects.add(object);
+      status = std::max(status, compile(argument, object, program));
+      argument = {Argument::other_input, {object.u8string()}, {}};
+    }
+    if (status != 0) return status;
+    const Words quiet = toolchain_.is_clang() ? Words{"-Qunused-arguments"} : Words{};
+    return run_attached(options_.compiler + quiet + to_words(arguments) + output_flags(command_));
+  }
+
+  const Options& options_;
+  Command command_;
+  std::vector<Words> inherited_;
+  Words removed_;
+  Cache cache_;
+  Toolchain toolchain_;
+};
+
+}  // namespace
+
+int launch(const Options& options) {
+  Command command = parse_command(expand_responses(options.arguments));
+  const bool has_work = std::any_of(command.arguments.begin(), command.arguments.end(),
+                                    [&](const Argument& each) { return is_ours(options, each); });
+  if (has_work && command.mode != Command::query) return Launcher(options, std::move(command)).run();
+
+  const int status = run_attached(options.launcher + options.compiler + options.arguments);
+  if (status == 0) extend_dependencies(options, command.dependencies);
+  return status;
+}
+
+}  // namespace isakit

@@ -1,0 +1,91 @@
+#include "dispatch/loader_build.hpp"
+
+#include <isakit/detail/manifest.h>
+
+#include <algorithm>
+
+#include "dispatch/process.hpp"
+#include "dispatch/rewrite/rewrite.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The loader runs between a caller and a callee, and perhaps before relocation has ended. So it
+// must leave the vector registers alone, and make no call that the compiler invents.
+Words freestanding_flags(const Toolchain& toolchain) {
+  Words flags = split_response(
+      "-std=gnu11 -w -g0 -fPIC -fno-plt -fno-lto -ffreestanding -fno-builtin -fno-jump-tables "
+      "-fno-stack-protector -fno-asynchronous-unwind-tables -fno-unwind-tables -mgeneral-regs-only");
+  flags.emplace_back(toolchain.is_clang() ? "-Oz" : "-Os");
+  return flags + (toolchain.arch() == Arch::x86_64
+                      ? Words{"-march=x86-64", "-fcf-protection=none"}
+                      : Words{"-march=armv8-a", "-mno-outline-atomics"});
+}
+
+// As numbers, so that no name can mean anything to the assembler.
+Words set_flags(const ManifestSet& set) {
+  std::string lines = set.name + '\0' + set.id + '\0';
+  for (const Isa& isa : set.isas) lines += isa.name + '\0';
+  std::string numbers;
+  for (const char byte : lines) numbers += std::to_string(static_cast<unsigned char>(byte)) + ",";
+  return {"-DISAKIT_SET_ID=" + set.id,
+          "-DISAKIT_SET_FLAGS=" + std::to_string(set.held ? ISAKIT_SET_HELD : 0),
+          "-DISAKIT_SET_LINES=" + numbers + "0"};
+}
+
+std::string compile_part(const Toolchain& toolchain, const std::string& file, const Words& flags) {
+  const TemporaryFolder folder("isacc-");
+  for (const LoaderFile& each : loader_files()) {
+    const fs::path path = folder.path() / each.path;
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);
+    write_file(path, each.text);
+  }
+  const fs::path object = folder.path() / "part.o";
+  const Outcome outcome = run_captured(
+      toolchain.bare_command() + flags +
+      Words{"-I" + (folder.path() / "include").u8string(), "-c",
+            (folder.path() / "runtime" / file).u8string(), "-o", object.u8string()});
+  if (outcome.status != 0) {
+    throw Error("the compiler cannot build isakit's loader. It said:\n" +
+                std::string(trim(outcome.output)));
+  }
+  return read_file(object);
+}
+
+// A part's group takes the name of its first global symbol, which holds the version or the set's id.
+void add_part(Object& object, const Toolchain& toolchain, const Cache& cache,
+              const std::string& file, const Words& flags) {
+  const std::string key =
+      "loader " ISAKIT_LOADER_DIGEST "\n" + toolchain.identity() + "\n" + file + join(flags, "\n");
+  const Object part = read_object(cache.get(key, [&] { return compile_part(toolchain, file, flags); }));
+  std::string group;
+  for (const Symbol& symbol : part.symbols) {
+    if (!symbol.is_local() && symbol.is_defined() && (group.empty() || symbol.name < group)) {
+      group = symbol.name;
+    }
+  }
+  add_loader_part(object, part, group);
+}
+
+}  // namespace
+
+void add_loader(Object& object, const ManifestSet& set, const Toolchain& toolchain,
+                const Cache& cache) {
+  const Words c_flags = freestanding_flags(toolchain) + Words{"-x", "c"};
+  const Words assembly_flags = set_flags(set) + Words{"-x", "assembler-with-cpp"};
+  const std::string import = loader_symbol(set, "import");
+  if (std::any_of(object.symbols.begin(), object.symbols.end(),
+                  [&](const Symbol& symbol) { return symbol.name == import; })) {
+    add_part(object, toolchain, cache, "set.S", assembly_flags + Words{"-DISAKIT_SET_PYTHON"});
+    add_part(object, toolchain, cache, "python.c", c_flags);
+  }
+  add_part(object, toolchain, cache, "set.S", assembly_flags);
+  add_part(object, toolchain, cache, "loader.c", c_flags);
+}
+
+}  // namespace isakit

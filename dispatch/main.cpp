@@ -1,0 +1,38 @@
+#include <cstdio>
+
+#include "dispatch/diagnostics.hpp"
+#include "dispatch/feature_list.hpp"
+#include "dispatch/launcher.hpp"
+#include "dispatch/process.hpp"
+
+namespace isakit {
+namespace {
+
+std::string answer(const Options& options) {
+  if (options.action == Options::help) return usage();
+  if (options.action == Options::version) return "isacc " ISAKIT_VERSION "\n";
+  if (options.action == Options::list_features) return feature_list();
+  std::string names;
+  for (const Isa& isa : options.isas) names += isa.name + "\n";
+  return names;
+}
+
+int run(const Words& arguments) {
+  const Options options = parse_options(arguments);
+  if (options.action == Options::compile) return launch(options);
+  return std::fputs(answer(options).c_str(), stdout) < 0 ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace isakit
+
+int main(int count, char** arguments) {
+  try {
+    return isakit::run(isakit::start_process(count, arguments));
+  } catch (const isakit::Interrupted& interruption) {
+    isakit::end_by(interruption);
+  } catch (const std::exception& error) {
+    isakit::say(std::string("isacc: ") + error.what() + "\n");
+    return dynamic_cast<const isakit::UsageError*>(&error) != nullptr ? 2 : 1;
+  }
+}

@@ -1,0 +1,43 @@
+// Running the compiler. This is all that isacc needs from the host's operating system.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "dispatch/words.hpp"
+
+namespace isakit {
+
+struct Outcome {
+  int status = 0;      ///< 128 + the signal's number if one ended the program
+  std::string output;  ///< both streams
+};
+
+/// Thrown once a signal asks isacc to stop, so that destructors remove what is half done.
+struct Interrupted {
+  int signal = 0;
+};
+
+/// Its standard input is `input`, or empty. Throws Error if the program cannot be started.
+Outcome run_captured(const Words& command, const std::filesystem::path& input = {});
+
+/// With isacc's own streams.
+int run_attached(const Words& command);
+
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
+/// The arguments in UTF-8. From here on, signals throw Interrupted from the functions above.
+Words start_process(int count, char** arguments);
+
+void throw_if_interrupted();
+
+/// Ends isacc as the signal would have.
+[[noreturn]] void end_by(Interrupted interruption);
+
+bool errors_go_to_terminal();
+
+/// "/dev/null", or the host's name for it.
+extern const char* const null_device;
+
+}  // namespace isakit

@@ -1,0 +1,60 @@
+#include <unordered_map>
+
+#include "dispatch/rewrite/rewrite.hpp"
+
+namespace isakit {
+namespace {
+
+std::vector<SectionId> add_sections(Object& whole, const Object& part, const std::string& group) {
+  std::vector<SectionId> ids;
+  for (Section section : part.sections) {
+    if (!section.is_loaded() || section.size() == 0 || section.owner != no_id) {
+      ids.push_back(no_id);
+      continue;
+    }
+    if (section.is_code()) section.name = loader_section_name(whole.container);
+    section.group = group;
+    ids.push_back(whole.add(std::move(section)));
+  }
+  return ids;
+}
+
+std::vector<SymbolId> add_symbols(Object& whole, const Object& part,
+                                  const std::vector<SectionId>& sections) {
+  std::unordered_map<std::string_view, SymbolId> globals;
+  for (const Symbol& symbol : part.symbols) {
+    if (!symbol.is_local()) globals.emplace(symbol.name, no_id);
+  }
+  for (SymbolId id = 0; id < whole.symbols.size(); ++id) {
+    if (whole.symbols[id].is_local()) continue;
+    const auto found = globals.find(whole.symbols[id].name);
+    if (found != globals.end()) found->second = id;
+  }
+  std::vector<SymbolId> ids;
+  for (Symbol symbol : part.symbols) {
+    if (symbol.section != no_id) symbol.section = sections[symbol.section];
+    SymbolId id = symbol.is_local() ? no_id : globals.at(symbol.name);
+    if (id != no_id && symbol.is_defined()) {
+      whole.symbols[id] = std::move(symbol);
+    } else if (id == no_id && (!symbol.is_local() || symbol.section != no_id)) {
+      id = whole.add(std::move(symbol));
+    }
+    ids.push_back(id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+void add_loader_part(Object& whole, const Object& part, const std::string& group) {
+  const std::vector<SectionId> sections = add_sections(whole, part, group);
+  const std::vector<SymbolId> symbols = add_symbols(whole, part, sections);
+  for (const SectionId id : sections) {
+    if (id == no_id) continue;
+    for (Relocation& relocation : whole.sections[id].relocations) {
+      if (relocation.symbol != no_id) relocation.symbol = symbols[relocation.symbol];
+    }
+  }
+}
+
+}  // namespace isakit

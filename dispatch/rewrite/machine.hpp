@@ -1,0 +1,67 @@
+// All that the rewriter needs to know about an architecture.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "formats/object.hpp"
+
+namespace isakit {
+
+struct Address {
+  SymbolId symbol = no_id;
+  std::int64_t addend = 0;
+
+  friend bool operator==(const Address& a, const Address& b) {
+    return a.symbol == b.symbol && a.addend == b.addend;
+  }
+};
+
+/// A stub's branches, from the highest choice down. The choice is 0 until it is made.
+struct StubRecipe {
+  struct Branch {
+    std::uint8_t lowest_choice = 0;
+    Address target;
+  };
+  std::vector<Branch> branches;  ///< a lowest choice of 0 is taken without a test
+  SymbolId choice = no_id;
+  SymbolId select = no_id;   ///< is called while the choice is 0
+  SymbolId refusal = no_id;  ///< is branched to if it stays 0; no_id if `select` ends the process
+  bool landing_pad = false;
+};
+
+struct MachineCode {
+  Section code;    ///< only its bytes, relocations and alignment are set
+  Section unwind;  ///< its record, whose one relocation is yet to be pointed at the code
+};
+
+class Machine {
+ public:
+  virtual ~Machine() = default;
+
+  /// Whether the relocation is the target of a call or a jump, as opposed to a taken address.
+  virtual bool is_branch(const Section& code, const Relocation& relocation) const = 0;
+
+  /// What to add to a relocation's symbol and addend for the address that the code means.
+  virtual std::int64_t bias(const Section& from, const Relocation& relocation) const = 0;
+
+  virtual std::uint32_t pointer_relocation() const = 0;
+
+  /// Addresses within `code` that it takes with no relocation, as relocations against its start.
+  virtual std::vector<Relocation> resolved_addresses(const Section& code) const = 0;
+
+  virtual MachineCode stub(const StubRecipe& recipe) const = 0;
+
+  /// Code that branches to `handler` with `text` as the second argument.
+  virtual Section report(Address text, SymbolId handler) const = 0;
+};
+
+const Machine& x86_64_machine();
+const Machine& aarch64_machine();
+
+/// An unwind record for `size` bytes of code. `cie` is the CIE after its augmentation string "zR",
+/// and `steps` are the FDE's call frame instructions.
+Section unwind_record(std::string_view cie, std::string_view steps, std::size_t size,
+                      std::uint32_t relative_relocation);
+
+}  // namespace isakit

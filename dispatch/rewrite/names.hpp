@@ -1,0 +1,34 @@
+// The names that a set gives to functions. Suffixes use only what demanglers show as "[clone ...]".
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dispatch/rewrite/plan.hpp"
+
+namespace isakit {
+
+class Names {
+ public:
+  explicit Names(const ManifestSet& set);
+
+  /// "blur.mylib.x86_64_v3", for a local symbol.
+  std::string local(std::string_view name, VariantId variant) const;
+
+  /// For a symbol that the linker matches between objects, which must be of the same set and serve
+  /// the same ISAs.
+  std::string linked(std::string_view name, VariantId variant, VariantMask serves) const;
+
+  /// For something of the whole set, such as "stub".
+  std::string of_set(std::string_view name, std::string_view role) const;
+
+ private:
+  std::string set_;
+  std::string identity_;  // empty where the set's name says it all
+  std::vector<std::string> isas_;
+};
+
+/// `text` in lower-case letters, digits and underscores.
+std::string as_suffix(std::string_view text);
+
+}  // namespace isakit

@@ -1,0 +1,308 @@
+#include "dispatch/rewrite/output.hpp"
+
+#include <algorithm>
+
+#include "dispatch/rewrite/section_kinds.hpp"
+#include "formats/bytes.hpp"
+#include "formats/elf_object.hpp"
+
+namespace isakit {
+namespace {
+
+constexpr std::uint32_t first_processor_section_type = 0x70000000;
+
+// The address that debuggers take for code that is gone. In these two lists 0 would end the list.
+std::int64_t tombstone(const Section& section) {
+  return section.name == ".debug_ranges" || section.name == ".debug_loc" ? 1 : 0;
+}
+
+bool can_be_joined(const Section& section) {
+  return is_debug_information(section) && section.group.empty() &&
+         (section.flags & elf::shf_compressed) == 0;
+}
+
+}  // namespace
+
+Output::Output(const Plan& plan)
+    : plan_(plan),
+      names_(plan.set),
+      runs_everywhere_(plan.set.isas.front().features == 0) {
+  for (const Variant& variant : plan.variants) {
+    const Object& object = variant.object();
+    placements_.emplace_back(object.sections.size());
+    symbols_.emplace_back(object.symbols.size(), no_id);
+    if (object.sections.empty()) continue;
+    out_.container = object.container;
+    out_.arch = object.arch;
+    out_.properties = object.properties;
+    out_.has_landing_pads = object.has_landing_pads;
+    has_unwind_records_ |= object.sections.back().name == unwind_section_name;
+  }
+}
+
+Object Output::build() {
+  copy_sectionless_symbols();
+  copy_sections();
+  for (const Stub& stub : plan_.stubs) add_stub(stub);
+  for (const GateList& list : plan_.gate_lists) fill_gate_list(list);
+  // Following a relocation can bring in another section.
+  for (std::size_t at = 0; at < unrelocated_.size(); ++at) copy_relocations(unrelocated_[at]);
+  return std::move(out_);
+}
+
+void Output::copy_sectionless_symbols() {
+  for (const Variant& variant : plan_.variants) {
+    for (const Symbol& symbol : variant.object().symbols) {
+      if (symbol.type == elf::stt_file && out_.symbols.empty()) out_.add(symbol);
+      if (symbol.is_local() || symbol.section != no_id) continue;
+      const std::size_t count = out_.symbols.size();
+      const SymbolId id = named(symbol.name);
+      Symbol& merged = out_.symbols[id];
+      if (id >= count || (symbol.is_defined() && !merged.is_defined())) {
+        const bool is_hidden = merged.visibility() == elf::stv_hidden;
+        merged = {merged.name, symbol.value, symbol.size,  symbol.binding,
+                  symbol.type, symbol.other, symbol.section, symbol.special};
+        if (is_hidden) merged.hide();
+      }
+      // The value of a common symbol is its alignment.
+      merged.value = std::max(merged.value, symbol.value);
+      if (!merged.is_defined() && symbol.binding == elf::stb_global) merged.binding = symbol.binding;
+    }
+  }
+}
+
+// The rest is copied only if something points at it.
+bool Output::is_wanted(SectionRef ref) const {
+  const Section& section = plan_.section(ref);
+  if (section.owner != no_id) {
+    const SectionRef owner{ref.variant, section.owner};
+    return plan_.of(owner).home == owner;
+  }
+  if (plan_.of(ref).kind != SectionPlan::per_variant || !section.is_loaded()) return true;
+  return !is_constant_pool(section) &&
+         (section.size() != 0 || !plan_.variants[ref.variant].symbols_in(ref.section).empty());
+}
+
+void Output::copy_sections() {
+  for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
+    for (SectionId id = 0; id < plan_.variants[variant].section_count(); ++id) {
+      const SectionRef ref{variant, id};
+      if (!is_wanted(ref)) continue;
+      const SectionId placed = place(ref).section;
+      std::uint64_t& alignment = out_.sections[placed].alignment;
+      alignment = std::max(alignment, plan_.section(ref).alignment);
+      const SectionPlan::Kind kind = plan_.of(ref).kind;
+      if (kind == SectionPlan::exported || kind == SectionPlan::initialisers ||
+          !plan_.section(ref).is_loaded()) {
+        export_symbols(ref);
+      }
+    }
+  }
+}
+
+Output::Placement Output::place(SectionRef ref) {
+  ref = plan_.of(ref).home;
+  if (placements_[ref.variant][ref.section].section == no_id) {
+    const Placement placement =
+        plan_.section(ref).is_loaded() ? place_loaded(ref) : place_unloaded(ref);
+    placements_[ref.variant][ref.section] = placement;
+    copy_symbols(ref, placement);
+  }
+  return placements_[ref.variant][ref.section];
+}
+
+Section Output::copy_header(SectionRef ref) {
+  const Section& from = plan_.section(ref);
+  Section section{from.name, from.type, from.flags, from.alignment, from.entry_size, {}, from.zeros,
+                  {}, no_id, {}};
+  if (from.owner != no_id) {
+    section.owner = place({ref.variant, from.owner}).section;
+    if (!from.group.empty()) section.group = out_.sections[section.owner].group;
+  } else if (plan_.of(ref).in_group) {
+    const bool keeps_name = plan_.of(ref).kind == SectionPlan::exported || !from.is_loaded();
+    section.group =
+        keeps_name ? from.group : names_.linked(from.group, ref.variant, plan_.of(ref).serves);
+  }
+  return section;
+}
+
+Output::Placement Output::place_loaded(SectionRef ref) {
+  Section section = copy_header(ref);
+  if (section.is_code() && !has_bounds_symbols(section)) {
+    section.name = variant_section_name(out_.container, plan_.set.id, ref.variant);
+  }
+  if (plan_.of(ref).kind != SectionPlan::initialisers) {
+    section.bytes = plan_.section(ref).bytes;
+    unrelocated_.push_back(ref);
+  }
+  return {out_.add(std::move(section)), 0};
+}
+
+// Markers and comments are kept once. Each variant keeps its debug information, joined as a linker
+// would, since tools expect one section of each name in an object.
+Output::Placement Output::place_unloaded(SectionRef ref) {
+  const Section& from = plan_.section(ref);
+  Placement placement;
+  if (from.owner == no_id) {
+    std::vector<SectionRef>& namesakes = unloaded_[{from.name, from.group}];
+    for (const SectionRef& earlier : namesakes) {
+      const Section& other = plan_.section(earlier);
+      const Placement its = placements_[earlier.variant][earlier.section];
+      const bool is_same = from.bytes == other.bytes && from.relocations.empty();
+      const bool first_wins = !from.group.empty() || from.type >= first_processor_section_type;
+      if (earlier.variant != ref.variant && (is_same || first_wins)) {
+        out_.sections[its.section].flags |= from.flags & elf::shf_execinstr;  // of the stack
+        return its;
+      }
+      if (can_be_joined(from) && can_be_joined(other)) placement.section = its.section;
+    }
+    namesakes.push_back(ref);
+  }
+  if (placement.section == no_id) placement.section = out_.add(copy_header(ref));
+  std::string& bytes = out_.sections[placement.section].bytes;
+  placement.shift = bytes.size();
+  bytes += from.bytes;
+  unrelocated_.push_back(ref);
+  return placement;
+}
+
+void Output::copy_symbols(SectionRef ref, Placement placement) {
+  const Variant& variant = plan_.variants[ref.variant];
+  const Section& section = plan_.section(ref);
+  const SectionPlan& fate = plan_.of(ref);
+  const bool is_private = section.is_loaded() && (fate.kind == SectionPlan::per_variant ||
+                                                  fate.kind == SectionPlan::shared);
+  for (const Symbol* original : variant.symbols_in(ref.section)) {
+    if (!original->is_local() && !is_private) continue;
+    Symbol symbol = *original;
+    symbol.section = placement.section;
+    symbol.value += placement.shift;
+    if (symbol.type == elf::stt_gnu_ifunc) symbol.type = elf::stt_func;
+    SymbolId& id = symbols_[ref.variant][variant.id_of(*original)];
+    if (!symbol.is_local() && !section.group.empty() && fate.kind == SectionPlan::per_variant) {
+      symbol.name = names_.linked(symbol.name, ref.variant, fate.serves);
+      symbol.binding = elf::stb_weak;
+      symbol.hide();
+      id = define(std::move(symbol));
+      continue;
+    }
+    if (!symbol.is_local() || symbol.type == elf::stt_func) {
+      symbol.name = names_.local(symbol.name, ref.variant);
+    }
+    symbol.binding = elf::stb_local;
+    symbol.other &= static_cast<std::uint8_t>(~elf::stv_mask);
+    id = out_.add(std::move(symbol));
+  }
+}
+
+void Output::export_symbols(SectionRef ref) {
+  const Placement placement = place(ref);
+  for (const Symbol* original : plan_.variants[ref.variant].symbols_in(ref.section)) {
+    if (original->is_local() || out_.symbols[global(original->name)].is_defined()) continue;
+    Symbol symbol = *original;
+    symbol.section = placement.section;
+    symbol.value += placement.shift;
+    define(std::move(symbol));
+  }
+}
+
+SymbolId Output::section_symbol(SectionId section) {
+  if (section >= section_symbols_.size()) section_symbols_.resize(out_.sections.size(), no_id);
+  if (section_symbols_[section] == no_id) {
+    section_symbols_[section] = out_.add(Symbol{{}, 0, 0, elf::stb_local, elf::stt_section, 0, section});
+  }
+  return section_symbols_[section];
+}
+
+SymbolId Output::global(std::string_view name) {
+  const auto [entry, is_new] = globals_.try_emplace(std::string(name), no_id);
+  if (is_new) entry->second = out_.add(Symbol{entry->first, 0, 0, elf::stb_global});
+  return entry->second;
+}
+
+SymbolId Output::define(Symbol symbol) {
+  const SymbolId id = global(symbol.name);
+  out_.symbols[id] = std::move(symbol);
+  return id;
+}
+
+// A function that passes a wide vector has a calling convention for each ISA. Under a name that only
+// this set uses, a call across the set's edge fails to link instead of passing garbage.
+SymbolId Output::named(std::string_view original_name) {
+  if (plan_.facts.wide.count(original_name) == 0) return global(original_name);
+  const SymbolId id = global(names_.of_set(original_name, "passes_a_wide_vector_so_must_be_in_the_set"));
+  out_.symbols[id].hide();
+  return id;
+}
+
+Address Output::own_address(VariantId variant, const Symbol& symbol, std::int64_t addend) {
+  const SymbolId original = plan_.variants[variant].id_of(symbol);
+  if (symbol.section == no_id) {
+    if (symbols_[variant][original] == no_id) symbols_[variant][original] = out_.add(symbol);
+    return {symbols_[variant][original], addend};
+  }
+  const SectionRef home = plan_.of({variant, symbol.section}).home;
+  const Placement placement = place(home);
+  const Variant& keeper = plan_.variants[home.variant];
+  if (plan_.of(home).kind == SectionPlan::exported && plan_.of(home).in_group) {
+    // The linker may keep another object's group, where only global names lead.
+    for (const Symbol* name : keeper.symbols_in(home.section)) {
+      const auto distance = static_cast<std::int64_t>(symbol.value - name->value);
+      if (!name->is_local()) return {global(name->name), addend + distance};
+    }
+  }
+  if (symbol.type == elf::stt_section) {
+    return {section_symbol(placement.section), addend + static_cast<std::int64_t>(placement.shift)};
+  }
+  SymbolId& id = symbols_[variant][original];
+  if (id == no_id) {
+    const Symbol* twin = keeper.symbol_at({home.section, symbol.value});
+    if (twin != nullptr && twin->type == symbol.type) id = symbols_[home.variant][keeper.id_of(*twin)];
+    if (!symbol.is_local() && (twin = keeper.global(symbol.name)) != nullptr &&
+        twin->section == home.section) {
+      id = symbols_[home.variant][keeper.id_of(*twin)];
+    }
+  }
+  if (id == no_id) {
+    id = out_.add(Symbol{".L" + symbol.name, symbol.value + placement.shift, 0, elf::stb_local,
+                         symbol.type == elf::stt_tls ? elf::stt_tls : elf::stt_notype, 0,
+                         placement.section});
+  }
+  return {id, addend};
+}
+
+Address Output::address_of(VariantId variant, const Target& target) {
+  switch (target.kind) {
+    case Target::name:
+      return {named(target.symbol->name), target.addend};
+    case Target::stub:
+      return {stub_symbols_[target.stub_id], target.addend};
+    case Target::own:
+      return own_address(variant, *target.symbol, target.addend);
+    case Target::number:
+      break;
+  }
+  return {no_id, target.addend};
+}
+
+void Output::copy_relocations(SectionRef from) {
+  const Section& section = plan_.section(from);
+  const Placement placement = place(from);
+  std::vector<Relocation> relocations = std::move(out_.sections[placement.section].relocations);
+  relocations.reserve(relocations.size() + section.relocations.size());
+  for (const Relocation& relocation : section.relocations) {
+    const Target target = plan_.target_of(from, relocation);
+    Address address{no_id, tombstone(section)};
+    // The variant that keeps folded code describes it, and a debugger must not see it twice.
+    if (section.is_loaded() || target.kind != Target::own ||
+        !plan_.variants[from.variant].is_in_code(*target.symbol) ||
+        plan_.of({from.variant, target.symbol->section}).home.variant == from.variant) {
+      address = address_of(from.variant, target);
+    }
+    relocations.push_back(
+        {relocation.offset + placement.shift, relocation.type, address.symbol, address.addend});
+  }
+  out_.sections[placement.section].relocations = std::move(relocations);
+}
+
+}  // namespace isakit

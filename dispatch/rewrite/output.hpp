@@ -1,0 +1,67 @@
+// Carries out a plan: builds the merged object.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "dispatch/rewrite/names.hpp"
+#include "dispatch/rewrite/plan.hpp"
+
+namespace isakit {
+
+class Output {
+ public:
+  explicit Output(const Plan& plan);
+
+  Object build();
+
+ private:
+  /// Where a variant's section lies in the result.
+  struct Placement {
+    SectionId section = no_id;
+    std::uint64_t shift = 0;
+  };
+
+  // output.cpp: the variants' sections and symbols.
+  void copy_sections();
+  void copy_sectionless_symbols();
+  void copy_relocations(SectionRef from);
+  bool is_wanted(SectionRef ref) const;
+  Placement place(SectionRef ref);
+  Placement place_loaded(SectionRef ref);
+  Placement place_unloaded(SectionRef ref);
+  Section copy_header(SectionRef ref);
+  void copy_symbols(SectionRef ref, Placement placement);
+  void export_symbols(SectionRef ref);
+  SymbolId section_symbol(SectionId section);
+  SymbolId global(std::string_view name);
+  SymbolId define(Symbol symbol);
+  SymbolId named(std::string_view original_name);
+  Address address_of(VariantId variant, const Target& target);
+  Address own_address(VariantId variant, const Symbol& symbol, std::int64_t addend);
+
+  // output_stubs.cpp
+  void add_stub(const Stub& stub);
+  Symbol add_stub_code(const Stub& stub, const std::vector<Address>& targets, const std::string& group);
+  Address branch_target(const Stub& stub, VariantId variant, const std::string& group, Address& missing);
+  Address missing_target(const Stub& stub, const std::string& group);
+  SectionId add_code(Section code, const std::string& group);
+  SymbolId loader(std::string_view role);
+  void fill_gate_list(const GateList& list);
+
+  const Plan& plan_;
+  const Names names_;
+  const bool runs_everywhere_;  // no CPU is below the baseline
+  Object out_;
+  bool has_unwind_records_ = false;
+  std::vector<std::vector<Placement>> placements_;  // by variant
+  std::vector<std::vector<SymbolId>> symbols_;      // by variant
+  std::vector<SectionRef> unrelocated_;
+  std::vector<SymbolId> section_symbols_;
+  std::unordered_map<std::string, SymbolId> globals_;
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<SectionRef>> unloaded_;
+  std::vector<SymbolId> stub_symbols_;
+};
+
+}  // namespace isakit

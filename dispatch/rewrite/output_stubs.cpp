@@ -1,0 +1,154 @@
+#include <algorithm>
+
+#include "dispatch/rewrite/output.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+constexpr std::size_t pointer_size = 8;
+
+// The same in every object, whatever the order of its symbols.
+const std::string& least_name(const Stub& stub) {
+  return (*std::min_element(stub.names.begin(), stub.names.end(),
+                            [](auto* a, auto* b) { return a->name < b->name; }))->name;
+}
+
+std::vector<StubRecipe::Branch> branches_to(const std::vector<Address>& targets) {
+  std::vector<StubRecipe::Branch> branches;
+  for (std::size_t at = targets.size(); at-- > 0;) {
+    if (branches.empty() || !(branches.back().target == targets[at])) branches.push_back({0, targets[at]});
+    branches.back().lowest_choice = static_cast<std::uint8_t>(at + 1);
+  }
+  return branches;
+}
+
+}  // namespace
+
+SymbolId Output::loader(std::string_view role) {
+  const SymbolId id = global(loader_symbol(plan_.set, role));
+  out_.symbols[id].hide();
+  return id;
+}
+
+SectionId Output::add_code(Section code, const std::string& group) {
+  code.name = stub_section_name(out_.container, plan_.set.id);
+  code.flags = elf::shf_alloc | elf::shf_execinstr;
+  code.group = group;
+  return out_.add(std::move(code));
+}
+
+Address Output::missing_target(const Stub& stub, const std::string& group) {
+  if (stub.kind == Stub::gate) return {loader("skip"), 0};
+  if (stub.kind == Stub::resolver && stub.linkage != Stub::split) return {loader("unresolved"), 0};
+  Section text;
+  text.name = ".rodata.isakit";
+  text.flags = elf::shf_alloc;
+  text.bytes = printable(demangle(stub.model->name)) + '\0';
+  text.group = group;
+  const Address name{section_symbol(out_.add(std::move(text))), 0};
+  const SymbolId handler = loader(stub.kind == Stub::resolver ? "unresolved" : "missing");
+  return {section_symbol(add_code(plan_.machine.report(name, handler), group)), 0};
+}
+
+Address Output::branch_target(const Stub& stub, VariantId variant, const std::string& group,
+                              Address& missing) {
+  const Destination& to = stub.destinations[variant];
+  Address target;
+  if (to.is_missing()) {
+    if (missing.symbol == no_id) missing = missing_target(stub, group);
+    target = missing;
+  } else if (!to.name.empty()) {
+    target = {named(to.name), 0};
+  } else if (const Symbol* function = plan_.variants[to.variant].function_at(to.place)) {
+    target = own_address(to.variant, *function, 0);
+  } else {
+    target = {section_symbol(place({to.variant, to.place.section}).section),
+              static_cast<std::int64_t>(to.place.offset)};
+  }
+  if (stub.linkage != Stub::split) return target;
+
+  // Each variant goes by a global name, so that another object's code overrides the report.
+  const Symbol& there = out_.symbols[target.symbol];
+  Symbol link{names_.linked(least_name(stub), variant, mask_of(variant)), there.value + target.addend,
+              there.size, to.is_missing() ? elf::stb_weak : stub.model->binding, elf::stt_func,
+              stub.model->other, there.section};
+  link.hide();
+  return {define(std::move(link)), 0};
+}
+
+// Returns the stub's place and size as a local symbol.
+Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targets,
+                             const std::string& group) {
+  StubRecipe recipe;
+  recipe.branches = branches_to(targets);
+  if (runs_everywhere_ && recipe.branches.size() == 1) {
+    const Symbol& code = out_.symbols[targets.front().symbol];
+    if (group.empty() && code.is_local() && code.section != no_id) {
+      return {{}, code.value + targets.front().addend, code.size, elf::stb_local, elf::stt_func, 0,
+              code.section};
+    }
+    recipe.branches.front().lowest_choice = 0;
+  }
+  if (!runs_everywhere_) {
+    if (stub.kind == Stub::gate) recipe.refusal = loader("skip");
+    if (stub.kind == Stub::resolver) recipe.refusal = loader("unresolved");
+    if (stub.kind == Stub::python_module) recipe.refusal = loader("import");
+  }
+  recipe.choice = loader("choice");
+  recipe.select = loader(recipe.refusal == no_id ? "require" : "start");
+  recipe.landing_pad = out_.has_landing_pads;
+
+  MachineCode made = plan_.machine.stub(recipe);
+  const std::uint64_t size = made.code.size();
+  const SectionId section = add_code(std::move(made.code), group);
+  if (has_unwind_records_) {
+    made.unwind.owner = section;
+    made.unwind.relocations.front().symbol = section_symbol(section);
+    out_.add(std::move(made.unwind));
+  }
+  return {{}, 0, size, elf::stb_local, elf::stt_func, 0, section};
+}
+
+void Output::add_stub(const Stub& stub) {
+  std::string group;
+  if (stub.linkage != Stub::plain) {
+    group = names_.of_set(least_name(stub), "stub" + std::to_string(stub.names.size()));
+  }
+  std::vector<Address> targets;
+  Address missing;
+  for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
+    targets.push_back(branch_target(stub, variant, group, missing));
+  }
+  Symbol entry = add_stub_code(stub, targets, group);
+  if (stub.kind == Stub::resolver) entry.type = elf::stt_gnu_ifunc;
+  if (stub.model != nullptr) entry.other = stub.model->other & ~elf::stv_mask;
+
+  SymbolId public_name = no_id;
+  for (const Symbol* original : stub.names) {
+    if (original->is_local()) continue;
+    Symbol& symbol = out_.symbols[public_name = named(original->name)];
+    const bool is_renamed = symbol.name != original->name;
+    symbol = {symbol.name, entry.value,     entry.size,   original->binding,
+              entry.type,  original->other, entry.section};
+    if (is_renamed) symbol.hide();
+  }
+  // A local label cannot be overridden, as a local alias of the function could not be. It is an
+  // assembler's temporary where there is a better name to show.
+  entry.name = public_name != no_id ? ".Lstub"
+               : stub.model        ? names_.of_set(stub.model->name, "stub")
+                                   : names_.of_set("isakit", "gate");
+  if (public_name != no_id && stub.kind != Stub::resolver) entry = {entry.name, entry.value, 0, elf::stb_local, elf::stt_notype, 0, entry.section};
+  stub_symbols_.push_back(group.empty() ? out_.add(std::move(entry)) : public_name);
+}
+
+void Output::fill_gate_list(const GateList& list) {
+  Section& section = out_.sections[place(list.model).section];
+  section.bytes.resize(list.gates.size() * pointer_size);
+  for (std::size_t at = 0; at < list.gates.size(); ++at) {
+    section.relocations.push_back(
+        {at * pointer_size, plan_.machine.pointer_relocation(), stub_symbols_[list.gates[at]], 0});
+  }
+}
+
+}  // namespace isakit

@@ -1,0 +1,53 @@
+#include "dispatch/rewrite/section_kinds.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+// ".data" and ".data.x" are of one family, and ".database" is not.
+bool is_of_family(const Section& section, std::initializer_list<std::string_view> families) {
+  const std::string_view name = section.name;
+  return std::any_of(families.begin(), families.end(), [&](std::string_view family) {
+    return starts_with(name, family) && (name.size() == family.size() || name[family.size()] == '.');
+  });
+}
+
+}  // namespace
+
+bool is_initialiser_list(const Section& section) {
+  return section.is_loaded() &&
+         is_of_family(section, {".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors"});
+}
+
+bool is_user_named(const Section& section) {
+  return section.is_loaded() && !section.is_code() && section.owner == no_id &&
+         !is_of_family(section, {".data", ".bss", ".rodata", ".tdata", ".tbss", ".ldata", ".lbss",
+                                 ".lrodata", ".gcc_except_table"}) &&
+         !is_initialiser_list(section) &&
+         // Instrumentation describes one variant's code.
+         !starts_with(section.name, "__llvm_prf_") && !starts_with(section.name, "__sancov_");
+}
+
+bool is_writable(const Section& section) {
+  return (section.flags & elf::shf_write) != 0 &&
+         !is_of_family(section, {".data.rel.ro", ".ldata.rel.ro"});
+}
+
+bool is_constant_pool(const Section& section) {
+  return section.is_loaded() && (section.flags & elf::shf_merge) != 0 && section.entry_size != 0 &&
+         section.relocations.empty() && section.group.empty();
+}
+
+bool is_debug_information(const Section& section) {
+  return !section.is_loaded() && starts_with(section.name, ".debug");
+}
+
+bool has_bounds_symbols(const Section& section) {
+  return section.name.find_first_of(".$-") == std::string::npos;
+}
+
+}  // namespace isakit

@@ -1,0 +1,97 @@
+#include "dispatch/words.hpp"
+
+#include <filesystem>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+void expand_into(Words& result, const Words& words, int depth) {
+  constexpr int deepest = 32;
+  for (const std::string& word : words) {
+    std::error_code ignored;
+    const auto file = std::filesystem::u8path(starts_with(word, "@") ? word.substr(1) : "");
+    if (!std::filesystem::exists(file, ignored) || std::filesystem::is_directory(file, ignored)) {
+      result.push_back(word);
+    } else if (depth == deepest) {
+      throw Error("the response file " + quoted(word.substr(1)) +
+                  " includes itself. Remove that line.");
+    } else {
+      expand_into(result, split_response(read_file(file)), depth + 1);
+    }
+  }
+}
+
+// How much of `pattern` the letter uses up; 0 if it does not match.
+std::size_t match_letter(std::string_view pattern, char letter) {
+  if (pattern.size() > 1 && pattern[0] == '\\') return pattern[1] == letter ? 2 : 0;
+  const std::size_t close = pattern[0] == '[' ? pattern.find(']', 2) : std::string_view::npos;
+  if (close == std::string_view::npos) return pattern[0] == '?' || pattern[0] == letter ? 1 : 0;
+  const bool is_negated = pattern[1] == '!' || pattern[1] == '^';
+  bool is_listed = false;
+  for (std::size_t at = is_negated ? 2 : 1; at < close; ++at) {
+    const char low = pattern[at];
+    if (at + 2 < close && pattern[at + 1] == '-') at += 2;
+    is_listed |= low <= letter && letter <= pattern[at];
+  }
+  return is_listed != is_negated ? close + 1 : 0;
+}
+
+}  // namespace
+
+Words split_response(std::string_view text) {
+  Words words;
+  bool in_word = false;
+  char quote = '\0';
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (quote == '\0' && contains(" \t\r\n\f\v", std::string_view(&letter, 1))) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) words.emplace_back();
+    in_word = true;
+    if (letter == '\\' && at + 1 < text.size()) {
+      words.back() += text[++at];
+    } else if (quote != '\0' && letter == quote) {
+      quote = '\0';
+    } else if (quote == '\0' && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    } else {
+      words.back() += letter;
+    }
+  }
+  return words;
+}
+
+Words expand_responses(const Words& words) {
+  Words result;
+  expand_into(result, words, 0);
+  return result;
+}
+
+bool matches_glob(std::string_view pattern, std::string_view text) {
+  constexpr std::size_t none = std::string_view::npos;
+  std::size_t in_pattern = 0, in_text = 0, after_star = none, star_end = 0;
+  while (in_text < text.size()) {
+    const std::string_view rest = pattern.substr(in_pattern);
+    if (starts_with(rest, "*")) {
+      after_star = ++in_pattern;
+      star_end = in_text;
+    } else if (const std::size_t used = rest.empty() ? 0 : match_letter(rest, text[in_text])) {
+      in_pattern += used;
+      ++in_text;
+    } else if (after_star != none) {
+      in_pattern = after_star;
+      in_text = ++star_end;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*', in_pattern) == none;
+}
+
+}  // namespace isakit

@@ -1,0 +1,28 @@
+// Command lines as lists of words, and the file syntaxes that hold such lists.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace isakit {
+
+using Words = std::vector<std::string>;
+
+inline Words& operator+=(Words& words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+inline Words operator+(Words words, const Words& more) { return words += more; }
+
+/// The words of a response file, with the quotes and backslashes that GCC and Clang read.
+Words split_response(std::string_view text);
+
+/// Replaces each @FILE by its words. As with GCC, one that cannot be read stays as it is.
+Words expand_responses(const Words& words);
+
+/// `*`, `?` and `[a-z]` as in a shell, except that they also match '/'; a backslash escapes.
+bool matches_glob(std::string_view pattern, std::string_view text);
+
+}  // namespace isakit
