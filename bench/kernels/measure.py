@@ -1,0 +1,71 @@
+"""Times the cases in one configuration, and prints the milliseconds as JSON."""
+
+import argparse
+import json
+import sys
+import time
+from typing import Any
+
+import isakit_kernels as ik
+import numpy as np
+from cases import JIT_CASES, LIMIT, OURS, Case, Cases
+
+TURN_SECONDS = 0.02
+REST_SECONDS = 0.003  # lets the last library's threads stop spinning
+PERCENTILE = 5
+
+
+def check_agreement(name: str, case: Case) -> None:
+    dict(case.runs)[OURS]()
+    expected = case.out.copy()
+    for library, run in case.runs:
+        if library != LIMIT:
+            case.out.fill(0)
+            returned = run()
+            result = case.out if returned is None else np.asarray(returned)
+            if not np.abs(result - expected).max() <= 1e-5 * np.abs(expected).max():
+                sys.exit(f"{name}: {library} and {OURS} give different results")
+
+
+def milliseconds(case: Case, rounds: int) -> dict[str, float]:
+    """The libraries take short turns, so that a disturbance falls on all alike."""
+    samples: list[list[float]] = [[] for _ in case.runs]
+    for _ in range(rounds):
+        for (_, run), times in zip(case.runs, samples, strict=True):
+            time.sleep(REST_SECONDS)
+            start = now = time.perf_counter()
+            while now - start < TURN_SECONDS:
+                before = now
+                run()
+                now = time.perf_counter()
+                times.append(1e3 * (now - before))
+    best: dict[str, float] = {}
+    for (library, _), times in zip(case.runs, samples, strict=True):
+        best[library] = min(best.get(library, np.inf), float(np.percentile(times, PERCENTILE)))
+    return best
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("helpers", help="the library built from this folder's C sources")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--only", default="", help="the cases whose names contain this")
+    options = parser.parse_args()
+
+    results: dict[str, Any] = {"isa": ik.isa(), "threads": options.threads, "peers": {}, "jit": {}}
+    groups = {"peers": Cases(options.helpers, options.threads).all(), "jit": JIT_CASES if options.threads == 1 else {}}
+    for group, cases in groups.items():
+        for name, make in cases.items():
+            if options.only not in name:
+                continue
+            case = make()
+            check_agreement(name, case)
+            times = milliseconds(case, options.rounds)
+            results[group][name] = {"bound": case.bound, "ms": times}
+            print(f"{name:38}", *(f"{who} {ms:.4g} " for who, ms in times.items()), file=sys.stderr)
+    json.dump(results, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

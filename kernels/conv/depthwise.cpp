@@ -1,0 +1,80 @@
+// Reads the input where it lies, so its scratch is a few rows whatever the image's size.
+#include "kernels/conv/depthwise.hpp"
+
+#include "kernels/common/copy.hpp"
+#include "kernels/common/machine.hpp"
+#include "kernels/common/scratch.hpp"
+#include "kernels/common/threads.hpp"
+#include "kernels/conv/implementation.hpp"
+
+namespace isakit::kernels {
+namespace {
+
+constexpr Index max_width = Index{1} << 18;
+
+template <class T>
+class Depthwise {
+ public:
+  Depthwise(const Conv& conv, int threads)
+      : conv_(conv), threads_(threads), stream_(should_stream(conv.out_count() * size_of<T>)) {
+    // A band stays in the cache for its channel's next filter, or until it is streamed.
+    const Index bytes = stream_ ? caches().l1 / 4 : caches().l2 / 16;
+    band_ = even_block(conv.y.out, bytes / size_of<T> / conv.x.in, depthwise_strip);
+  }
+
+  Index bytes_per_thread() const { return (zeros() + (stream_ ? band_ * conv_.x.out : 0)) * size_of<T>; }
+
+  bool operator()(const Operands<T>& data) const {
+    const Index bands = divide_up(conv_.y.out, band_);
+    parallel_for(conv_.parts() * bands, threads_, [&](Index begin, Index end) {
+      const Scratch scratch(bytes_per_thread());
+      std::fill_n(scratch.as<T>(), zeros(), T{0});
+      for (Index task = begin; task < end; ++task) {
+        run_band(data, task / bands, task % bands * band_, scratch.as<T>());
+      }
+      if (stream_) finish_streaming();
+    });
+    return true;
+  }
+
+ private:
+  Index zeros() const { return round_up(conv_.x.in, per_line<T>); }
+
+  void run_band(const Operands<T>& data, Index part, Index row, T* scratch) const {
+    const Index rows = std::min(band_, conv_.y.out - row);
+    const Index count = rows * conv_.x.out;
+    Index filter = part % conv_.groups * conv_.outputs;
+    for (Index m = 0; m < conv_.outputs; ++m, ++filter) {
+      T* out = data.out + (part * conv_.outputs + m) * conv_.out_plane() + row * conv_.x.out;
+      T* sums = stream_ ? scratch + zeros() : out;
+      if (stream_) __builtin_prefetch(out + count - 1);  // its line is written only in part
+      depthwise_rows<T>(conv_, {data.x + part * conv_.in_plane(), scratch, data.w + 9 * filter,
+                                data.bias != nullptr ? data.bias[filter] : 0, sums, row, rows});
+      if (stream_) stream_rows<T>({sums, 0, out, 0, 1, count});
+    }
+  }
+
+  Conv conv_;
+  int threads_;
+  bool stream_;
+  Index band_;
+};
+
+}  // namespace
+
+template <class T>
+Offer<T> offer_depthwise3x3(const Conv& conv, int threads) {
+  if (conv.inputs != 1) return {"a group has more than one input channel"};
+  if (const char* reason = unless_dense_3x3(conv)) return {reason};
+  if (conv.x.padding > 1) return {"the padding at the sides is more than 1"};
+  if (conv.x.out <= vector_lanes<T>()) return {"the rows are no longer than a vector"};
+  if (conv.x.in > max_width) return {"the rows are too long for the scratch"};
+  if (tune("NODW", 0)) return {"tune"};
+  const Depthwise<T> depthwise(conv, threads);
+  return {nullptr, depthwise, 0, depthwise.bytes_per_thread()};
+}
+
+template Offer<float> offer_depthwise3x3(const Conv&, int);
+template Offer<double> offer_depthwise3x3(const Conv&, int);
+
+}  // namespace isakit::kernels

@@ -1,0 +1,78 @@
+#include "kernels/common/simd.hpp"
+#include "kernels/prelu/prelu.hpp"
+
+namespace isakit::kernels {
+namespace {
+
+// The hardware prefetches within a page, so one core reads faster from several pages at once.
+constexpr Index pages_at_once = 4;
+
+template <class D, class V>
+HWY_INLINE V rectify(D d, V x, V slope) {
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Mul(x, slope), x);
+}
+
+template <bool per_element, class T>
+HWY_INLINE void store_run(const T* x, const T* slope, Index count, T* out) {
+  if constexpr (per_element) {
+    transform(count, out, [](auto d, auto v, auto s) { return rectify(d, v, s); }, x, slope);
+  } else {
+    transform(count, out, [s = *slope](auto d, auto v) { return rectify(d, v, hn::Set(d, s)); }, x);
+  }
+}
+
+template <bool streamed, bool per_element, class T>
+void long_run(const T* x, const T* slope, Index count, T* out) {
+  const Index step = stream_step<T>(), n = lanes<T>();
+  const Index pages = tune("PP", 4), ahead = tune("PA", 1024) / size_of<T>;
+  const auto uniform = splat(*slope);
+  const auto line_at = [&](Index start) ISAKIT_INLINE_LAMBDA {
+    prefetch(x + start, ahead);
+    if (!streamed) prefetch(out + start, ahead);
+    ISAKIT_UNROLL
+    for (Index lane = 0; lane < step; lane += n) {
+      const Index i = start + lane;
+      const auto v = rectify(Tag<T>(), load(x + i), per_element ? load(slope + i) : uniform);
+      streamed ? stream(v, out + i) : store(v, out + i);
+    }
+  };
+  Index done = to_line_start(out);
+  store_run<per_element>(x, slope, done, out);
+  const Index part = (count - done) / (pages * step) * step;
+  for (Index i = done; i < done + part; i += step) {
+    for (Index page = 0; page < pages; ++page) line_at(i + page * part);
+  }
+  for (done += pages * part; done + step <= count; done += step) line_at(done);
+  store_run<per_element>(x + done, slope + (per_element ? done : 0), count - done, out + done);
+}
+
+template <bool per_element, class T>
+void run_rows(PreluRows<T> job) {
+  // The ends of a row are not whole cache lines, and in a short row they cost more than is saved.
+  const bool is_long = job.width >= 32 * per_line<T>;
+  for (Index row = 0; row < job.rows; ++row) {
+    const T* x = job.x + row * job.width;
+    const T* slope = job.slope + row * job.slope_row_step;
+    T* out = job.out + row * job.width;
+    if (!is_long) {
+      store_run<per_element>(x, slope, job.width, out);
+    } else if (job.stream) {
+      long_run<true, per_element>(x, slope, job.width, out);
+    } else {
+      long_run<false, per_element>(x, slope, job.width, out);
+    }
+  }
+  if (job.stream) hwy::FlushStream();
+}
+
+}  // namespace
+
+template <class T>
+void prelu_rows(const PreluRows<T>& job) {
+  job.slope_per_element ? run_rows<true>(job) : run_rows<false>(job);
+}
+
+template void prelu_rows(const PreluRows<float>&);
+template void prelu_rows(const PreluRows<double>&);
+
+}  // namespace isakit::kernels
