@@ -1,6 +1,7 @@
 #include "dispatch/command.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "dispatch/dependencies.hpp"
 #include "support/text.hpp"
@@ -105,7 +106,8 @@ Command parse_command(const Words& words) {
       command.has_compile_flag = true;
     } else if (auto file = value_of(option, "-o"); file || (file = value_of(option, "--output"))) {
       command.output = *file;
-    } else if (auto name = value_of(option, "-x"); name || (name = value_of(option, "--language"))) {
+    } else if (auto name = value_of(option, "-x");
+               name || (name = value_of(option, "--language"))) {
       language = *name == "none" ? "" : *name;
     } else if (!read_dependency_option(option, command.dependencies)) {
       command.arguments.push_back({Argument::option, std::move(option), {}});

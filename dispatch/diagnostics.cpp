@@ -76,7 +76,8 @@ std::string merge_diagnostics(const std::vector<CompilerOutput>& outputs) {
     if (output.text.empty()) continue;
     std::map<std::string, int> repeats;
     for (Diagnostic& each : split_diagnostics(output.text)) {
-      const auto [entry, is_new] = positions.try_emplace({each.key, repeats[each.key]++}, merged.size());
+      const auto [entry, is_new] =
+          positions.try_emplace({each.key, repeats[each.key]++}, merged.size());
       if (is_new) merged.push_back(std::move(each));
       merged[entry->second].isas.push_back(output.isa);
     }

@@ -12,7 +12,8 @@ std::string row(std::string_view name, std::string_view level, std::string_view 
                 std::string_view rest) {
   std::string line;
   for (const auto& [cell, width] : {std::pair(name, 17U), {level, 11U}, {flag, 19U}}) {
-    line += std::string(cell) + std::string(width - std::min<std::size_t>(cell.size(), width - 1), ' ');
+    line +=
+        std::string(cell) + std::string(width - std::min<std::size_t>(cell.size(), width - 1), ' ');
   }
   return "  " + std::string(trim(line + std::string(rest))) + "\n";
 }
@@ -21,7 +22,8 @@ std::string row(std::string_view name, std::string_view level, std::string_view 
 std::string nearest_implied(Arch arch, const Feature& feature) {
   FeatureSet nearest = feature.implies;
   for (const Feature& other : features_of(arch)) {
-    if (includes(nearest, other.bit) && !includes(other.implies, feature.bit)) nearest &= ~other.implies;
+    if (includes(nearest, other.bit) && !includes(other.implies, feature.bit))
+      nearest &= ~other.implies;
   }
   return join(feature_names(arch, nearest), " ");
 }

@@ -90,7 +90,8 @@ std::vector<Words> without_clang_pch(const std::vector<Words>& options) {
 }  // namespace
 
 bool is_isa_option(const Words& option) {
-  const std::string word = option.front() == "-Xassembler" ? "-Wa," + option.back() : option.front();
+  const std::string word =
+      option.front() == "-Xassembler" ? "-Wa," + option.back() : option.front();
   if (starts_with(word, "-Wa,")) return word == "-Wa,-msse2avx" || starts_with(word, "-Wa,-march=");
   if (!starts_with(word, "-m")) return false;
   const std::string name = word.substr(starts_with(word, "-mno-") ? 5 : 2);
@@ -131,7 +132,8 @@ Words meaning_flags(const Toolchain& toolchain, const std::vector<Words>& option
   Words flags = toolchain.flags_for(isa);
   flags += {"-UISAKIT_ISA", "-DISAKIT_ISA=\"" + isa.name + "\""};
   // Only some levels can fuse a*b+c, and results must not depend on the CPU. Every Arm CPU can.
-  if (isa.arch == Arch::x86_64 && !chose_contraction(options)) flags.emplace_back("-ffp-contract=off");
+  if (isa.arch == Arch::x86_64 && !chose_contraction(options))
+    flags.emplace_back("-ffp-contract=off");
   if (!is_held) flags += highway_flags(toolchain, options, isa);
   return flags;
 }

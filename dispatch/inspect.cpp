@@ -54,7 +54,8 @@ Causes find_causes(const Job& job, const Variants& variants, Causes possible) {
 
 bool is_inline_function(const Object& object, const Symbol& symbol) {
   return !symbol.is_local() && symbol.section != no_id &&
-         object.sections[symbol.section].is_code() && !object.sections[symbol.section].group.empty();
+         object.sections[symbol.section].is_code() &&
+         !object.sections[symbol.section].group.empty();
 }
 
 bool has_inline_functions(const Object& object) {
@@ -68,7 +69,8 @@ bool has_unexplained_function(const Object& object, const NameSet& instantiated)
   for (const Section& section : object.sections) {
     if (!section.is_loaded() || section.owner != no_id) continue;
     for (const Relocation& relocation : section.relocations) {
-      const SectionId to = relocation.symbol == no_id ? no_id : object.symbols[relocation.symbol].section;
+      const SectionId to =
+          relocation.symbol == no_id ? no_id : object.symbols[relocation.symbol].section;
       if (to != no_id && &object.sections[to] != &section) is_explained[to] = true;
     }
   }
@@ -84,8 +86,10 @@ void run_pass(const Job& job, std::size_t isa, const Words& flags) {
   Outcome outcome = job.run(command + Words{"-O0"});
   if (outcome.status != 0) outcome = job.run(command);
   if (outcome.status != 0) {
-    throw Error("the compiler failed in the pass that finds explicit instantiations and vector "
-                "arguments. It said:\n" + std::string(trim(outcome.output)));
+    throw Error(
+        "the compiler failed in the pass that finds explicit instantiations and vector "
+        "arguments. It said:\n" +
+        std::string(trim(outcome.output)));
   }
 }
 
@@ -104,10 +108,12 @@ void inspect_variant(const Job& job, std::size_t isa, Causes wanted, SourceFacts
   }
   if (wanted.instantiation) flags.push_back("-fdump-ipa-cgraph=" + graph.u8string());
   // The RTL shows a callee's name only for a direct call. With LTO, no code is generated at all.
-  flags += wanted.wide_vectors ? Words{"-fdump-rtl-expand=" + rtl.u8string(), "-fplt"} : Words{"-flto"};
+  flags +=
+      wanted.wide_vectors ? Words{"-fdump-rtl-expand=" + rtl.u8string(), "-fplt"} : Words{"-flto"};
   write_file(rtl, "");  // a source without functions gives no dump
   run_pass(job, isa, flags);
-  if (wanted.instantiation) facts.instantiated.merge(instantiations_in_call_graph(read_file(graph)));
+  if (wanted.instantiation)
+    facts.instantiated.merge(instantiations_in_call_graph(read_file(graph)));
   facts.wide.merge(wide_functions_in_rtl(read_file(rtl), widest));
 }
 
@@ -116,10 +122,12 @@ void remove_allowed(const Options& options, NameSet& wide) {
   for (auto name = wide.begin(); name != wide.end();) {
     const std::string readable = demangle(*name);
     const auto allows = [&](const std::string& glob) {
-      return matches_glob(glob, *name) || matches_glob(glob, readable.substr(0, readable.find('(')));
+      return matches_glob(glob, *name) ||
+             matches_glob(glob, readable.substr(0, readable.find('(')));
     };
-    const bool is_allowed = starts_with(*name, "_ZGV") ||
-                            std::any_of(options.allow_wide.begin(), options.allow_wide.end(), allows);
+    const bool is_allowed =
+        starts_with(*name, "_ZGV") ||
+        std::any_of(options.allow_wide.begin(), options.allow_wide.end(), allows);
     name = is_allowed ? wide.erase(name) : std::next(name);
   }
 }

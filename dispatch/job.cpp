@@ -24,7 +24,8 @@ Words without_system_headers(const Job& job, const Words& paths) {
   Words folders = job.toolchain.system_folders();
   for (const Words& option : job.inherited) {
     for (const std::string_view name : {"-isystem", "-idirafter"}) {
-      if (starts_with(option.front(), name)) folders.push_back(join(option, "").substr(name.size()));
+      if (starts_with(option.front(), name))
+        folders.push_back(join(option, "").substr(name.size()));
     }
   }
   for (std::string& folder : folders) folder = normal_path(folder + "/");
@@ -35,7 +36,8 @@ Words without_system_headers(const Job& job, const Words& paths) {
       return starts_with(normal, folder) ||
              (contains(normal, "/include/c++/") && fs::u8path(normal).is_absolute());
     };
-    if (kept.empty() || std::none_of(folders.begin(), folders.end(), holds_it)) kept.push_back(path);
+    if (kept.empty() || std::none_of(folders.begin(), folders.end(), holds_it))
+      kept.push_back(path);
   }
   return kept;
 }
@@ -62,7 +64,8 @@ Words options_for(const Options& options, const Toolchain& toolchain,
   std::vector<Words> extras;
   for (std::string& flag : flags_for(options, isa)) {
     if (is_isa_option({flag})) {
-      throw UsageError(quoted(flag) + " chooses instructions, which the run-time test would not "
+      throw UsageError(quoted(flag) +
+                       " chooses instructions, which the run-time test would not "
                        "know of. Put the feature into the ISA instead, as in x86-64-v3+aes.");
     }
     extras.push_back({std::move(flag)});
@@ -93,7 +96,8 @@ void write_dependencies(const Job& job, const Words& paths) {
 int dispatch_source(const Job& job) {
   if (uses_lto(job.inherited)) {
     job.cache.note_once("link-time optimisation (LTO) is off for the sources of the set " +
-                        quoted(job.set.name) + ", since it would mix their variants. Other sources keep it.");
+                        quoted(job.set.name) +
+                        ", since it would mix their variants. Other sources keep it.");
   }
   Cleanup on_failure;
   Variants variants = compile_variants(job, on_failure);

@@ -20,7 +20,7 @@ struct Job {
   std::vector<Words> inherited;  ///< the command's options, without those that choose an ISA
   Argument source;
   std::filesystem::path output;
-  DependencyRequest dependencies;   ///< with its file and targets filled in
+  DependencyRequest dependencies;    ///< with its file and targets filled in
   std::filesystem::path input = {};  ///< a copy of standard input, if that is the source
 
   /// The compiler and the options for the ISA at that position in the set.

@@ -56,11 +56,13 @@ class Launcher {
                        "into an ISA, as in x86-64-v3+aes; to keep a source's flags, use KEEP_FLAGS "
                        "or --keep.");
     }
-    const auto inputs = std::count_if(command_.arguments.begin(), command_.arguments.end(), is_input);
+    const auto inputs =
+        std::count_if(command_.arguments.begin(), command_.arguments.end(), is_input);
     const bool makes_header = std::any_of(command_.arguments.begin(), command_.arguments.end(),
                                           [](auto& each) { return each.kind == Argument::header; });
     // The compiler itself reports -c and -o with several inputs.
-    const bool is_wrong = command_.mode == Command::compile && inputs > 1 && !command_.output.empty();
+    const bool is_wrong =
+        command_.mode == Command::compile && inputs > 1 && !command_.output.empty();
     if (command_.mode == Command::text || is_wrong || (makes_header && inputs == 1)) {
       return run_for_baseline();
     }
@@ -80,14 +82,16 @@ class Launcher {
 
   int run_for_baseline() const {
     std::vector<Argument> arguments = command_.arguments;
-    arguments.erase(std::remove_if(arguments.begin(), arguments.end(),
-                                   [](auto& each) { return !is_input(each) && is_isa_option(each.words); }),
-                    arguments.end());
+    arguments.erase(
+        std::remove_if(arguments.begin(), arguments.end(),
+                       [](auto& each) { return !is_input(each) && is_isa_option(each.words); }),
+        arguments.end());
     const Argument& source = *std::find_if(arguments.begin(), arguments.end(),
                                            [&](auto& each) { return is_ours(options_, each); });
     const Words mode = command_.has_compile_flag ? Words{"-c"} : Words{};
-    const int status = run_attached(compiler() + mode + to_words(arguments) + plain_options(source) +
-                                    command_.dependencies.words + output_flags(command_));
+    const int status =
+        run_attached(compiler() + mode + to_words(arguments) + plain_options(source) +
+                     command_.dependencies.words + output_flags(command_));
     if (status == 0) extend_dependencies(options_, command_.dependencies);
     return status;
   }
@@ -103,10 +107,12 @@ class Launcher {
   int compile(const Argument& source, const fs::path& object, const fs::path& product) {
     std::error_code ignored;
     if (fs::equivalent(fs::u8path(source.text()), object, ignored)) {
-      throw Error("the output " + quoted(object.u8string()) + " is the source itself. Give -o another name.");
+      throw Error("the output " + quoted(object.u8string()) +
+                  " is the source itself. Give -o another name.");
     }
     const ManifestSet set = set_for(options_, toolchain_.arch(), role_of(options_, source.text()));
-    Job job{options_, toolchain_, cache_, set, inherited_, source, object, dependencies_of(product)};
+    Job job{options_,   toolchain_, cache_, set,
+            inherited_, source,     object, dependencies_of(product)};
     if (command_.mode == Command::link && toolchain_.is_clang()) {
       job.inherited.push_back({"-Qunused-arguments"});
     }
@@ -129,9 +135,11 @@ class Launcher {
   }
 
   int compile_once(const Job& job) const {
-    const Words output = job.source.kind == Argument::header ? Words{} : Words{"-o", job.output.u8string()};
-    const int status = run_attached(compiler() + flatten(job.inherited) + plain_options(job.source) +
-                                    job.dependencies.words + Words{"-c"} + to_words({job.source}) + output);
+    const Words output =
+        job.source.kind == Argument::header ? Words{} : Words{"-o", job.output.u8string()};
+    const int status =
+        run_attached(compiler() + flatten(job.inherited) + plain_options(job.source) +
+                     job.dependencies.words + Words{"-c"} + to_words({job.source}) + output);
     if (status == 0 && job.dependencies.is_wanted) extend_dependencies(options_, job.dependencies);
     return status;
   }
@@ -167,7 +175,8 @@ class Launcher {
     const fs::path program = fs::u8path(command_.output.empty() ? "a.out" : command_.output);
     std::error_code ignored;
     std::optional<TemporaryFolder> folder;
-    const fs::path beside = fs::is_other(program, ignored) ? folder.emplace("isacc-").path() / "a" : program;
+    const fs::path beside =
+        fs::is_other(program, ignored) ? folder.emplace("isacc-").path() / "a" : program;
     Cleanup objects;
     std::vector<Argument> arguments = command_.arguments;
     int status = 0;
@@ -200,7 +209,8 @@ int launch(const Options& options) {
   Command command = parse_command(expand_responses(options.arguments));
   const bool has_work = std::any_of(command.arguments.begin(), command.arguments.end(),
                                     [&](const Argument& each) { return is_ours(options, each); });
-  if (has_work && command.mode != Command::query) return Launcher(options, std::move(command)).run();
+  if (has_work && command.mode != Command::query)
+    return Launcher(options, std::move(command)).run();
 
   const int status = run_attached(options.launcher + options.compiler + options.arguments);
   if (status == 0) extend_dependencies(options, command.dependencies);

@@ -6,6 +6,7 @@
 
 #include "dispatch/process.hpp"
 #include "dispatch/rewrite/rewrite.hpp"
+#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -19,7 +20,8 @@ namespace fs = std::filesystem;
 Words freestanding_flags(const Toolchain& toolchain) {
   Words flags = split_response(
       "-std=gnu11 -w -g0 -fPIC -fno-plt -fno-lto -ffreestanding -fno-builtin -fno-jump-tables "
-      "-fno-stack-protector -fno-asynchronous-unwind-tables -fno-unwind-tables -mgeneral-regs-only");
+      "-fno-stack-protector -fno-asynchronous-unwind-tables -fno-unwind-tables "
+      "-mgeneral-regs-only");
   flags.emplace_back(toolchain.is_clang() ? "-Oz" : "-Os");
   return flags + (toolchain.arch() == Arch::x86_64
                       ? Words{"-march=x86-64", "-fcf-protection=none"}
@@ -46,10 +48,10 @@ std::string compile_part(const Toolchain& toolchain, const std::string& file, co
     write_file(path, each.text);
   }
   const fs::path object = folder.path() / "part.o";
-  const Outcome outcome = run_captured(
-      toolchain.bare_command() + flags +
-      Words{"-I" + (folder.path() / "include").u8string(), "-c",
-            (folder.path() / "runtime" / file).u8string(), "-o", object.u8string()});
+  const Outcome outcome =
+      run_captured(toolchain.bare_command() + flags +
+                   Words{"-I" + (folder.path() / "include").u8string(), "-c",
+                         (folder.path() / "runtime" / file).u8string(), "-o", object.u8string()});
   if (outcome.status != 0) {
     throw Error("the compiler cannot build isakit's loader. It said:\n" +
                 std::string(trim(outcome.output)));
@@ -57,12 +59,14 @@ std::string compile_part(const Toolchain& toolchain, const std::string& file, co
   return read_file(object);
 }
 
-// A part's group takes the name of its first global symbol, which holds the version or the set's id.
+// A part's group takes the name of its first global symbol, which holds the version or the set's
+// id.
 void add_part(Object& object, const Toolchain& toolchain, const Cache& cache,
               const std::string& file, const Words& flags) {
   const std::string key =
       "loader " ISAKIT_LOADER_DIGEST "\n" + toolchain.identity() + "\n" + file + join(flags, "\n");
-  const Object part = read_object(cache.get(key, [&] { return compile_part(toolchain, file, flags); }));
+  const Object part =
+      read_object(cache.get(key, [&] { return compile_part(toolchain, file, flags); }));
   std::string group;
   for (const Symbol& symbol : part.symbols) {
     if (!symbol.is_local() && symbol.is_defined() && (group.empty() || symbol.name < group)) {

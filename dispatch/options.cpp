@@ -78,23 +78,30 @@ struct Option {
 };
 
 const std::array<Option, 16> known_options = {{
-    {"--isas", "LIST", "the ISAs, lowest first, with commas between (default: every level)", set_isas},
+    {"--isas", "LIST", "the ISAs, lowest first, with commas between (default: every level)",
+     set_isas},
     {"--set", "NAME", "the set that the sources belong to (default: main)", set_name},
-    {"--from", "ISA[=GLOB]", "compile the [matching] sources only for ISAs that include ISA", add_from},
+    {"--from", "ISA[=GLOB]", "compile the [matching] sources only for ISAs that include ISA",
+     add_from},
     {"--for", "ISA=FLAG", "add a compiler flag for the ISAs that include ISA", add_flag_for},
-    {"--keep", "GLOB", "compile the matching sources once, flags untouched", add_to<&Options::keep>},
-    {"--hold", "GLOB", "compile the matching sources for the baseline alone", add_to<&Options::hold>},
-    {"--only", "GLOB", "dispatch the matching sources, and hold the others", add_to<&Options::only>},
+    {"--keep", "GLOB", "compile the matching sources once, flags untouched",
+     add_to<&Options::keep>},
+    {"--hold", "GLOB", "compile the matching sources for the baseline alone",
+     add_to<&Options::hold>},
+    {"--only", "GLOB", "dispatch the matching sources, and hold the others",
+     add_to<&Options::only>},
     {"--allow-wide", "GLOB", "let the matching functions pass wide vectors out of the set",
      add_to<&Options::allow_wide>},
     {"--whole-program", "", "promise that every source is dispatched: types may follow the ISA",
      [](Options& options, const std::string&) { options.whole_program = true; }},
-    {"--launcher", "WORD", "put WORD before the compiler in each compile", add_to<&Options::launcher>},
+    {"--launcher", "WORD", "put WORD before the compiler in each compile",
+     add_to<&Options::launcher>},
     {"--depend", "FILE", "add FILE to the dependency file", add_to<&Options::extra_dependencies>},
     {"--work-dir", "DIR", "keep the cache in DIR, and give each note once for all who share it",
      [](Options& options, const std::string& folder) { options.work_dir = fs::u8path(folder); }},
     {"--list-features", "", "list the levels and features", set_action<Options::list_features>},
-    {"--print-isas", "", "check --isas, and print its canonical names", set_action<Options::print_isas>},
+    {"--print-isas", "", "check --isas, and print its canonical names",
+     set_action<Options::print_isas>},
     {"--version", "", "print isacc's version", set_action<Options::version>},
     {"--help", "", "print this text", set_action<Options::help>},
 }};
@@ -137,12 +144,14 @@ std::size_t read_own_options(Words& words, Options& options) {
 }
 
 bool is_named(const std::string& program, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), fs::u8path(program).stem().u8string()) != names.end();
+  return std::find(names.begin(), names.end(), fs::u8path(program).stem().u8string()) !=
+         names.end();
 }
 
 void read_command(const Words& words, std::size_t at, Options& options) {
   if (at == words.size()) {
-    throw Error("no compiler is given. Call it as in `isacc gcc -c file.c`, or see `isacc --help`.");
+    throw Error(
+        "no compiler is given. Call it as in `isacc gcc -c file.c`, or see `isacc --help`.");
   }
   while (at + 1 < words.size() && !starts_with(words[at + 1], "-") &&
          is_named(words[at], {"ccache", "sccache", "buildcache", "distcc", "icecc"})) {
@@ -223,7 +232,8 @@ std::vector<std::size_t> compiled_isas(const Options& options, const ManifestSet
   std::vector<std::size_t> positions;
   for (std::size_t at = 0; at < set.isas.size(); ++at) {
     const auto is_met = [&](const Isa& floor) { return isa_includes(set.isas[at], floor); };
-    if (floors.empty() || std::any_of(floors.begin(), floors.end(), is_met)) positions.push_back(at);
+    if (floors.empty() || std::any_of(floors.begin(), floors.end(), is_met))
+      positions.push_back(at);
   }
   return positions;
 }

@@ -43,7 +43,8 @@ int spawn(const Words& command, const posix_spawn_file_actions_t* actions) {
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, arguments[0], actions, nullptr, arguments.data(), environ);
+  const int failure =
+      posix_spawnp(&child, arguments[0], actions, nullptr, arguments.data(), environ);
   if (failure != 0) return failure;
   running_child = child;
   if (pending_signal != 0) kill(child, pending_signal);

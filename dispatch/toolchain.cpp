@@ -13,10 +13,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array<std::string_view, 15> target_options = {
-    "--target", "-target",  "--sysroot", "-isysroot", "-B",   "--gcc-", "-gcc-toolchain", "-specs",
+    "--target", "-target",  "--sysroot", "-isysroot", "-B",    "--gcc-", "-gcc-toolchain", "-specs",
     "--specs",  "--config", "-arch",     "-m32",      "-mx32", "-mabi=", "-mbig-endian"};
 constexpr std::array<std::string_view, 9> telling_macros = {
-    "__clang__", "__GNUC__", "__x86_64__", "__aarch64__",  "__ILP32__",
+    "__clang__", "__GNUC__",  "__x86_64__",  "__aarch64__",  "__ILP32__",
     "__ELF__",   "__linux__", "__MINGW64__", "__AARCH64EB__"};
 
 Words listing_options() { return {"-dM", "-E", "-x", "c", null_device}; }
@@ -35,7 +35,8 @@ std::string stamp_of(const std::string& program) {
          std::to_string(fs::last_write_time(file, ignored).time_since_epoch().count());
 }
 
-// One line for each telling macro that is defined, and one with a space first for each system folder.
+// One line for each telling macro that is defined, and one with a space first for each system
+// folder.
 std::string describe_compiler(const Words& command) {
   const Outcome outcome = run_captured(command + Words{"-v"} + listing_options());
   const Macros macros = read_macros(outcome.output);
@@ -76,11 +77,13 @@ void check_macros(const Isa& isa, const Macros& macros, const Words& command) {
   for (const Feature& feature : features_of(isa.arch)) {
     const bool is_on = macros.count(feature.macro) != 0;
     const bool is_wanted = includes(isa.features, feature.bit);
-    if (is_on == is_wanted || feature.macro.empty() || (is_wanted && feature.flag.empty())) continue;
-    throw Error(quoted(join(command, " ")) + " turns " + std::string(feature.name) +
-                (is_on ? " on, but " + isa.name + " lacks it" : " off, but " + isa.name + " has it") +
-                ". Remove the flag or the compiler wrapper that does so, or compile the source "
-                "once, with KEEP_FLAGS or --keep.");
+    if (is_on == is_wanted || feature.macro.empty() || (is_wanted && feature.flag.empty()))
+      continue;
+    throw Error(
+        quoted(join(command, " ")) + " turns " + std::string(feature.name) +
+        (is_on ? " on, but " + isa.name + " lacks it" : " off, but " + isa.name + " has it") +
+        ". Remove the flag or the compiler wrapper that does so, or compile the source "
+        "once, with KEEP_FLAGS or --keep.");
   }
 }
 
@@ -101,10 +104,13 @@ Macros read_macros(std::string_view listing) {
 Toolchain::Toolchain(Words compiler, const std::vector<Words>& options, const Cache& cache)
     : cache_(cache), bare_command_(std::move(compiler)) {
   for (const Words& option : options) {
-    const auto starts_it = [&](std::string_view start) { return starts_with(option.front(), start); };
+    const auto starts_it = [&](std::string_view start) {
+      return starts_with(option.front(), start);
+    };
     const bool is_clang_feature =
-        starts_it("-Xclang") && (starts_with(option.back(), "-target-") ||
-                                 (!machine_options_.empty() && starts_with(machine_options_.back(), "-target-")));
+        starts_it("-Xclang") &&
+        (starts_with(option.back(), "-target-") ||
+         (!machine_options_.empty() && starts_with(machine_options_.back(), "-target-")));
     if (std::any_of(target_options.begin(), target_options.end(), starts_it) || starts_it("-m64")) {
       bare_command_ += option;
     } else if ((starts_it("-m") && !starts_it("-mllvm")) || is_clang_feature) {
@@ -144,11 +150,13 @@ std::string Toolchain::find_flags(const Isa& isa) const {
     throw Error("the compiler rejects its flags: it said " + first_error(plain.output) + ".");
   }
   throw Error("the compiler " + quoted(bare_command_.front()) + " is too old for the ISA " +
-              isa.name + ": it said " + complaint + ". Use a newer compiler, or leave that ISA out.");
+              isa.name + ": it said " + complaint +
+              ". Use a newer compiler, or leave that ISA out.");
 }
 
 Words Toolchain::flags_for(const Isa& isa) const {
-  const std::string key = "flags\n" + identity_ + "\n" + join(machine_options_, "\n") + "\n" + isa.name;
+  const std::string key =
+      "flags\n" + identity_ + "\n" + join(machine_options_, "\n") + "\n" + isa.name;
   return split_response(cache_.get(key, [&] { return find_flags(isa); }));
 }
 

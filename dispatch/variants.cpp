@@ -81,7 +81,8 @@ class VariantCompiler {
                   ": " + error.what() + ". Compile this source once, with KEEP_FLAGS or --keep.");
     }
     for (std::string& file : read_prerequisites(read_if_there(rules))) {
-      if (file != null_device && seen_.insert(file).second) variants.files.push_back(std::move(file));
+      if (file != null_device && seen_.insert(file).second)
+        variants.files.push_back(std::move(file));
     }
     return outcome;
   }
@@ -96,7 +97,8 @@ class VariantCompiler {
     if (has_counters_ && !job_.toolchain.is_clang()) {
       // The seed stands in for the time stamp that ties the counts to the notes.
       if (!has_option(job_.inherited, "-frandom-seed")) {
-        command.push_back("-frandom-seed=0x" + hex_digest(read_if_there(fs::u8path(job_.source.text()))));
+        command.push_back("-frandom-seed=0x" +
+                          hex_digest(read_if_there(fs::u8path(job_.source.text()))));
       }
       command.emplace_back("-Wno-error=coverage-mismatch");
     }
@@ -155,7 +157,8 @@ Variants compile_variants(const Job& job, Cleanup& on_failure) {
   say(merge_diagnostics(outputs));
   const bool is_silent = !failed.empty() && outputs.back().text.empty();
   if (!failed.empty() && (failed.size() < outputs.size() || is_silent)) {
-    say("isacc: " + printable(job.source.text()) + ": it does not compile for " + join(failed, ", ") +
+    say("isacc: " + printable(job.source.text()) + ": it does not compile for " +
+        join(failed, ", ") +
         ". Guard code that needs an ISA with #if, as in `#if __AVX2__`, or name the lowest ISA "
         "that the file needs with isakit_variant or --from.\n");
   }

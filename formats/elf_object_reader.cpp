@@ -12,8 +12,8 @@ constexpr std::uint32_t sht_crel = 0x40000014;
 // The writer makes the first kinds anew. The others are optional hints that list symbols or
 // functions by position, which rewriting would falsify.
 constexpr std::array<std::uint32_t, 11> omitted_types = {
-    elf::sht_null, elf::sht_symtab, elf::sht_strtab, elf::sht_rela, elf::sht_rel, elf::sht_group,
-    elf::sht_symtab_shndx,
+    elf::sht_null, elf::sht_symtab, elf::sht_strtab,       elf::sht_rela,
+    elf::sht_rel,  elf::sht_group,  elf::sht_symtab_shndx,
     0x6fff4c02,  // LLVM's call graph profile, old
     0x6fff4c03,  // LLVM's address-significance table
     0x6fff4c09,  // LLVM's call graph profile
@@ -113,7 +113,8 @@ class Reader {
     if ((load<std::uint32_t>(words, 0) & comdat_group_flag) == 0 || id == no_id) return;
     const Symbol& signature = object_.symbols[id];
     const bool by_section = signature.type == elf::stt_section && signature.section != no_id;
-    const std::string& name = by_section ? object_.sections[signature.section].name : signature.name;
+    const std::string& name =
+        by_section ? object_.sections[signature.section].name : signature.name;
     for (std::size_t at = 4; at < words.size(); at += 4) {
       const SectionId member = id_of(load<std::uint32_t>(words, at));
       if (member != no_id) object_.sections[member].group = name;
@@ -128,7 +129,9 @@ class Reader {
     for (const elf::Rela& from : file_.relocations(table)) {
       relocations.push_back({from.offset, from.type, symbol_id(from.symbol), from.addend});
     }
-    const auto earlier = [](const Relocation& a, const Relocation& b) { return a.offset < b.offset; };
+    const auto earlier = [](const Relocation& a, const Relocation& b) {
+      return a.offset < b.offset;
+    };
     if (!std::is_sorted(relocations.begin(), relocations.end(), earlier)) {
       std::stable_sort(relocations.begin(), relocations.end(), earlier);
     }

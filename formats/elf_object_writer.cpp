@@ -42,8 +42,9 @@ class Writer {
 
     file_.resize(sizeof(elf::Header));
     headers_.emplace_back();
-    add(".symtab", {0, elf::sht_symtab, 0, 0, 0, 0, names_index, first_global_, 8,
-                    sizeof(elf::SymbolRecord)}, symbols_);
+    add(".symtab",
+        {0, elf::sht_symtab, 0, 0, 0, 0, names_index, first_global_, 8, sizeof(elf::SymbolRecord)},
+        symbols_);
     add(".strtab", {0, elf::sht_strtab, 0, 0, 0, 0, 0, 0, 1, 0}, symbol_names_);
     if (has_long_indices_) {
       add(".symtab_shndx", {0, elf::sht_symtab_shndx, 0, 0, 0, 0, symbols_index, 0, 4, 4},
@@ -104,10 +105,12 @@ class Writer {
 
   std::uint32_t add_symbol(const Symbol& symbol, std::uint32_t index) {
     const bool is_long = index >= elf::shn_loreserve;
-    elf::SymbolRecord record{0, static_cast<std::uint8_t>(symbol.binding << 4 | symbol.type),
+    elf::SymbolRecord record{0,
+                             static_cast<std::uint8_t>(symbol.binding << 4 | symbol.type),
                              symbol.other,
                              is_long ? elf::shn_xindex : static_cast<std::uint16_t>(index),
-                             symbol.value, symbol.size};
+                             symbol.value,
+                             symbol.size};
     if (symbol.special != 0) record.section = symbol.special;
     if (!symbol.name.empty()) {
       record.name = static_cast<std::uint32_t>(symbol_names_.size());
@@ -123,7 +126,8 @@ class Writer {
     for (SymbolId id = 0; id < object_.symbols.size(); ++id) {
       const Symbol& symbol = object_.symbols[id];
       if (symbol.is_local() != locals) continue;
-      symbol_indices_[id] = add_symbol(symbol, symbol.section == no_id ? 0 : indices_[symbol.section]);
+      symbol_indices_[id] =
+          add_symbol(symbol, symbol.section == no_id ? 0 : indices_[symbol.section]);
     }
   }
 
@@ -174,8 +178,10 @@ class Writer {
     const auto index = static_cast<std::uint32_t>(headers_.size());
     const std::uint32_t link = section.owner == no_id ? 0 : indices_[section.owner];
     is_gnu_ |= (section.flags & elf::shf_gnu_retain) != 0;
-    add(section.name, {0, section.type, section.flags | grouped, 0, 0, section.zeros, link, 0,
-                       section.alignment, section.entry_size}, section.bytes);
+    add(section.name,
+        {0, section.type, section.flags | grouped, 0, 0, section.zeros, link, 0, section.alignment,
+         section.entry_size},
+        section.bytes);
     if (section.relocations.empty()) return;
 
     std::string records(section.relocations.size() * sizeof(elf::Rela), '\0');
@@ -185,8 +191,10 @@ class Writer {
       store(records, at, elf::Rela{each.offset, each.type, symbol, each.addend});
       at += sizeof(elf::Rela);
     }
-    add(".rela" + section.name, {0, elf::sht_rela, elf::shf_info_link | grouped, 0, 0, 0,
-                                 symbols_index, index, 8, sizeof(elf::Rela)}, records);
+    add(".rela" + section.name,
+        {0, elf::sht_rela, elf::shf_info_link | grouped, 0, 0, 0, symbols_index, index, 8,
+         sizeof(elf::Rela)},
+        records);
   }
 
   void finish() {

@@ -115,8 +115,9 @@ class GraphBuilder {
       if (node.difference.empty()) node.difference = compare_contents(node.members.front(), member);
     }
     if (node.points_into_code) {
-      node.difference = "holds addresses inside a function, which differ between variants. Make "
-                        "it file-local.";
+      node.difference =
+          "holds addresses inside a function, which differ between variants. Make "
+          "it file-local.";
     }
     const std::size_t count = plan_.section(node.members.front()).relocations.size();
     for (std::size_t at = 0; at < count && node.difference.empty(); ++at) follow(node, at);
@@ -148,7 +149,9 @@ class GraphBuilder {
     if (a.size() != b.size()) {
       return sizes_differ(plan_, first.variant, a.size(), other.variant, b.size());
     }
-    const auto same_field = [](auto& x, auto& y) { return x.offset == y.offset && x.type == y.type; };
+    const auto same_field = [](auto& x, auto& y) {
+      return x.offset == y.offset && x.type == y.type;
+    };
     if (is_moved || a.bytes != b.bytes || ((a.flags ^ b.flags) & elf::shf_tls) != 0 ||
         !std::equal(a.relocations.begin(), a.relocations.end(), b.relocations.begin(),
                     b.relocations.end(), same_field)) {
@@ -221,10 +224,12 @@ class GraphBuilder {
     for (const Destination& each : places) {
       const Symbol* function = plan_.variants[each.variant].function_at(each.place);
       if (function == nullptr || places.size() != node.members.size()) {
-        node.difference = values_differ(plan_, node.members.front().variant, node.members.back().variant);
+        node.difference =
+            values_differ(plan_, node.members.front().variant, node.members.back().variant);
         return;
       }
-      if (plan_.facts.wide.count(function->name) != 0) node.difference = points_at_wide(function->name);
+      if (plan_.facts.wide.count(function->name) != 0)
+        node.difference = points_at_wide(function->name);
       if (slot.stub.model == nullptr) slot.stub.model = function;
       slot.stub.destinations[each.variant] = each;
     }

@@ -37,7 +37,8 @@ class Folder {
     }
     for (SectionId id = 0; id < upper_.section_count(); ++id) {
       if (twins_[id] == no_id) continue;
-      const SectionRef home = plan_.of({upper_id_, id}).home = plan_.of({lower_id_, twins_[id]}).home;
+      const SectionRef home = plan_.of({upper_id_, id}).home =
+          plan_.of({lower_id_, twins_[id]}).home;
       plan_.of(home).serves |= mask_of(upper_id_);
     }
   }
@@ -142,7 +143,8 @@ void mark_as_serving(Plan& plan, SectionRef entry, VariantId variant) {
     const SectionRef ref = plan.of(pending.back()).home;
     pending.pop_back();
     SectionPlan& section = plan.of(ref);
-    if (section.kind != SectionPlan::per_variant || (section.serves & mask_of(variant)) != 0) continue;
+    if (section.kind != SectionPlan::per_variant || (section.serves & mask_of(variant)) != 0)
+      continue;
     section.serves |= mask_of(variant);
     for (const SectionId id : plan.variants[ref.variant].group_of(ref.section)) {
       pending.push_back({ref.variant, id});

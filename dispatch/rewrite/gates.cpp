@@ -28,7 +28,8 @@ void add_entries(Plan& plan, SectionRef list, GateList& merged) {
       gate.destinations.resize(plan.variant_count());
       merged.gates.push_back(plan.add_stub(std::move(gate)));
     }
-    plan.stubs[merged.gates[position]].destinations[list.variant] = destination_of(plan, list, entry);
+    plan.stubs[merged.gates[position]].destinations[list.variant] =
+        destination_of(plan, list, entry);
   }
   plan.of(list).kind = SectionPlan::initialisers;
   plan.of(list).home = merged.model;

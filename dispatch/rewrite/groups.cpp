@@ -13,7 +13,8 @@ void set_group(Plan& plan, SectionRef member, bool is_kept) {
   for (const SectionId id : plan.variants[member.variant].group_of(member.section)) {
     SectionPlan& section = plan.of({member.variant, id});
     const SectionId owner = plan.section({member.variant, id}).owner;
-    const SectionPlan::Kind kind = owner == no_id ? section.kind : plan.of({member.variant, owner}).kind;
+    const SectionPlan::Kind kind =
+        owner == no_id ? section.kind : plan.of({member.variant, owner}).kind;
     section.in_group = is_kept || kind == SectionPlan::exported;
   }
 }
@@ -30,7 +31,8 @@ void plan_groups(Plan& plan) {
       });
       // A group with no global name is told apart by a local one, which other files may repeat.
       const bool has_name = std::any_of(members.begin(), members.end(), [&](SectionId each) {
-        return plan.variants[variant].defines_globals(each) || !plan.section({variant, each}).is_loaded();
+        return plan.variants[variant].defines_globals(each) ||
+               !plan.section({variant, each}).is_loaded();
       });
       set_group(plan, {variant, id}, is_per_variant && has_name);
     }

@@ -24,9 +24,7 @@ bool can_be_joined(const Section& section) {
 }  // namespace
 
 Output::Output(const Plan& plan)
-    : plan_(plan),
-      names_(plan.set),
-      runs_everywhere_(plan.set.isas.front().features == 0) {
+    : plan_(plan), names_(plan.set), runs_everywhere_(plan.set.isas.front().features == 0) {
   for (const Variant& variant : plan.variants) {
     const Object& object = variant.object();
     placements_.emplace_back(object.sections.size());
@@ -60,13 +58,14 @@ void Output::copy_sectionless_symbols() {
       Symbol& merged = out_.symbols[id];
       if (id >= count || (symbol.is_defined() && !merged.is_defined())) {
         const bool is_hidden = merged.visibility() == elf::stv_hidden;
-        merged = {merged.name, symbol.value, symbol.size,  symbol.binding,
+        merged = {merged.name, symbol.value, symbol.size,    symbol.binding,
                   symbol.type, symbol.other, symbol.section, symbol.special};
         if (is_hidden) merged.hide();
       }
       // The value of a common symbol is its alignment.
       merged.value = std::max(merged.value, symbol.value);
-      if (!merged.is_defined() && symbol.binding == elf::stb_global) merged.binding = symbol.binding;
+      if (!merged.is_defined() && symbol.binding == elf::stb_global)
+        merged.binding = symbol.binding;
     }
   }
 }
@@ -113,8 +112,8 @@ Output::Placement Output::place(SectionRef ref) {
 
 Section Output::copy_header(SectionRef ref) {
   const Section& from = plan_.section(ref);
-  Section section{from.name, from.type, from.flags, from.alignment, from.entry_size, {}, from.zeros,
-                  {}, no_id, {}};
+  Section section{from.name, from.type,  from.flags, from.alignment, from.entry_size,
+                  {},        from.zeros, {},         no_id,          {}};
   if (from.owner != no_id) {
     section.owner = place({ref.variant, from.owner}).section;
     if (!from.group.empty()) section.group = out_.sections[section.owner].group;
@@ -209,7 +208,8 @@ void Output::export_symbols(SectionRef ref) {
 SymbolId Output::section_symbol(SectionId section) {
   if (section >= section_symbols_.size()) section_symbols_.resize(out_.sections.size(), no_id);
   if (section_symbols_[section] == no_id) {
-    section_symbols_[section] = out_.add(Symbol{{}, 0, 0, elf::stb_local, elf::stt_section, 0, section});
+    section_symbols_[section] =
+        out_.add(Symbol{{}, 0, 0, elf::stb_local, elf::stt_section, 0, section});
   }
   return section_symbols_[section];
 }
@@ -226,11 +226,12 @@ SymbolId Output::define(Symbol symbol) {
   return id;
 }
 
-// A function that passes a wide vector has a calling convention for each ISA. Under a name that only
-// this set uses, a call across the set's edge fails to link instead of passing garbage.
+// A function that passes a wide vector has a calling convention for each ISA. Under a name that
+// only this set uses, a call across the set's edge fails to link instead of passing garbage.
 SymbolId Output::named(std::string_view original_name) {
   if (plan_.facts.wide.count(original_name) == 0) return global(original_name);
-  const SymbolId id = global(names_.of_set(original_name, "passes_a_wide_vector_so_must_be_in_the_set"));
+  const SymbolId id =
+      global(names_.of_set(original_name, "passes_a_wide_vector_so_must_be_in_the_set"));
   out_.symbols[id].hide();
   return id;
 }
@@ -257,7 +258,8 @@ Address Output::own_address(VariantId variant, const Symbol& symbol, std::int64_
   SymbolId& id = symbols_[variant][original];
   if (id == no_id) {
     const Symbol* twin = keeper.symbol_at({home.section, symbol.value});
-    if (twin != nullptr && twin->type == symbol.type) id = symbols_[home.variant][keeper.id_of(*twin)];
+    if (twin != nullptr && twin->type == symbol.type)
+      id = symbols_[home.variant][keeper.id_of(*twin)];
     if (!symbol.is_local() && (twin = keeper.global(symbol.name)) != nullptr &&
         twin->section == home.section) {
       id = symbols_[home.variant][keeper.id_of(*twin)];

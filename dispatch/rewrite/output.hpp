@@ -43,8 +43,10 @@ class Output {
 
   // output_stubs.cpp
   void add_stub(const Stub& stub);
-  Symbol add_stub_code(const Stub& stub, const std::vector<Address>& targets, const std::string& group);
-  Address branch_target(const Stub& stub, VariantId variant, const std::string& group, Address& missing);
+  Symbol add_stub_code(const Stub& stub, const std::vector<Address>& targets,
+                       const std::string& group);
+  Address branch_target(const Stub& stub, VariantId variant, const std::string& group,
+                        Address& missing);
   Address missing_target(const Stub& stub, const std::string& group);
   SectionId add_code(Section code, const std::string& group);
   SymbolId loader(std::string_view role);

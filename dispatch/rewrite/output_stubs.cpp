@@ -11,13 +11,15 @@ constexpr std::size_t pointer_size = 8;
 // The same in every object, whatever the order of its symbols.
 const std::string& least_name(const Stub& stub) {
   return (*std::min_element(stub.names.begin(), stub.names.end(),
-                            [](auto* a, auto* b) { return a->name < b->name; }))->name;
+                            [](auto* a, auto* b) { return a->name < b->name; }))
+      ->name;
 }
 
 std::vector<StubRecipe::Branch> branches_to(const std::vector<Address>& targets) {
   std::vector<StubRecipe::Branch> branches;
   for (std::size_t at = targets.size(); at-- > 0;) {
-    if (branches.empty() || !(branches.back().target == targets[at])) branches.push_back({0, targets[at]});
+    if (branches.empty() || !(branches.back().target == targets[at]))
+      branches.push_back({0, targets[at]});
     branches.back().lowest_choice = static_cast<std::uint8_t>(at + 1);
   }
   return branches;
@@ -70,9 +72,13 @@ Address Output::branch_target(const Stub& stub, VariantId variant, const std::st
 
   // Each variant goes by a global name, so that another object's code overrides the report.
   const Symbol& there = out_.symbols[target.symbol];
-  Symbol link{names_.linked(least_name(stub), variant, mask_of(variant)), there.value + target.addend,
-              there.size, to.is_missing() ? elf::stb_weak : stub.model->binding, elf::stt_func,
-              stub.model->other, there.section};
+  Symbol link{names_.linked(least_name(stub), variant, mask_of(variant)),
+              there.value + target.addend,
+              there.size,
+              to.is_missing() ? elf::stb_weak : stub.model->binding,
+              elf::stt_func,
+              stub.model->other,
+              there.section};
   link.hide();
   return {define(std::move(link)), 0};
 }
@@ -85,7 +91,12 @@ Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targe
   if (runs_everywhere_ && recipe.branches.size() == 1) {
     const Symbol& code = out_.symbols[targets.front().symbol];
     if (group.empty() && code.is_local() && code.section != no_id) {
-      return {{}, code.value + targets.front().addend, code.size, elf::stb_local, elf::stt_func, 0,
+      return {{},
+              code.value + targets.front().addend,
+              code.size,
+              elf::stb_local,
+              elf::stt_func,
+              0,
               code.section};
     }
     recipe.branches.front().lowest_choice = 0;
@@ -136,9 +147,10 @@ void Output::add_stub(const Stub& stub) {
   // A local label cannot be overridden, as a local alias of the function could not be. It is an
   // assembler's temporary where there is a better name to show.
   entry.name = public_name != no_id ? ".Lstub"
-               : stub.model        ? names_.of_set(stub.model->name, "stub")
-                                   : names_.of_set("isakit", "gate");
-  if (public_name != no_id && stub.kind != Stub::resolver) entry = {entry.name, entry.value, 0, elf::stb_local, elf::stt_notype, 0, entry.section};
+               : stub.model         ? names_.of_set(stub.model->name, "stub")
+                                    : names_.of_set("isakit", "gate");
+  if (public_name != no_id && stub.kind != Stub::resolver)
+    entry = {entry.name, entry.value, 0, elf::stb_local, elf::stt_notype, 0, entry.section};
   stub_symbols_.push_back(group.empty() ? out_.add(std::move(entry)) : public_name);
 }
 

@@ -76,7 +76,8 @@ StubId Plan::add_stub(Stub stub) {
   StubId id = find_mergeable(*this, stub);
   if (id == no_id) {
     id = static_cast<StubId>(stubs.size());
-    stubs.push_back({stub.kind, stub.linkage, std::vector<Destination>(variants.size()), {}, stub.model});
+    stubs.push_back(
+        {stub.kind, stub.linkage, std::vector<Destination>(variants.size()), {}, stub.model});
   }
   Stub& known = stubs[id];
   if (stub.kind == Stub::python_module) known.kind = stub.kind;
@@ -96,7 +97,8 @@ StubId Plan::add_stub(Stub stub) {
 bool Plan::binds_locally(VariantId variant, const Symbol& function) const {
   if (function.type == elf::stt_gnu_ifunc) return false;
   // Every definition of an inline function means the same.
-  if (function.is_local() || !variants[variant].section(function.section).group.empty()) return true;
+  if (function.is_local() || !variants[variant].section(function.section).group.empty())
+    return true;
   return function.binding == elf::stb_global &&
          (!facts.interposable || function.visibility() != elf::stv_default);
 }

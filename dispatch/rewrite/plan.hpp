@@ -62,9 +62,9 @@ struct SectionPlan {
     initialisers,  ///< replaced by a list of gates
   };
   Kind kind = per_variant;
-  SectionRef home;          ///< the copy that stands for it; itself if it is kept
-  VariantMask serves = 0;   ///< the ISAs under which the program may use this copy
-  bool in_group = false;    ///< whether it stays in its COMDAT group
+  SectionRef home;           ///< the copy that stands for it; itself if it is kept
+  VariantMask serves = 0;    ///< the ISAs under which the program may use this copy
+  bool in_group = false;     ///< whether it stays in its COMDAT group
   bool has_address = false;  ///< other objects must agree on its address, so it keeps its name
 };
 
@@ -107,7 +107,9 @@ struct Plan {
   std::vector<GateList> gate_lists;
 
   VariantId variant_count() const { return static_cast<VariantId>(variants.size()); }
-  const Section& section(SectionRef ref) const { return variants[ref.variant].section(ref.section); }
+  const Section& section(SectionRef ref) const {
+    return variants[ref.variant].section(ref.section);
+  }
   SectionPlan& of(SectionRef ref) { return sections[ref.variant][ref.section]; }
   const SectionPlan& of(SectionRef ref) const { return sections[ref.variant][ref.section]; }
   const std::string& isa_name(VariantId variant) const { return set.isas[variant].name; }

@@ -12,15 +12,16 @@ namespace {
 bool is_of_family(const Section& section, std::initializer_list<std::string_view> families) {
   const std::string_view name = section.name;
   return std::any_of(families.begin(), families.end(), [&](std::string_view family) {
-    return starts_with(name, family) && (name.size() == family.size() || name[family.size()] == '.');
+    return starts_with(name, family) &&
+           (name.size() == family.size() || name[family.size()] == '.');
   });
 }
 
 }  // namespace
 
 bool is_initialiser_list(const Section& section) {
-  return section.is_loaded() &&
-         is_of_family(section, {".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors"});
+  return section.is_loaded() && is_of_family(section, {".init_array", ".fini_array",
+                                                       ".preinit_array", ".ctors", ".dtors"});
 }
 
 bool is_user_named(const Section& section) {

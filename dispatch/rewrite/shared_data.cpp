@@ -16,7 +16,8 @@ bool may_stay_per_variant(const Plan& plan, const DataNode& node) {
   return std::all_of(node.members.begin(), node.members.end(), [&](SectionRef member) {
     const Section& section = plan.section(member);
     if (section.group.empty()) {
-      return node.points_into_code && !plan.variants[member.variant].defines_globals(member.section);
+      return node.points_into_code &&
+             !plan.variants[member.variant].defines_globals(member.section);
     }
     return node.points_into_code || !is_writable(section);
   });
@@ -123,7 +124,8 @@ class DataPlanner {
       for (const SectionRef& member : node->members) {
         const SectionRef home = plan_.of(member).home = home_of(member);
         plan_.of(member).kind = plan_.of(home).kind;
-        const auto twin = taken.try_emplace({home.variant, home.section, member.variant}, member.section);
+        const auto twin =
+            taken.try_emplace({home.variant, home.section, member.variant}, member.section);
         if (twin.first->second != member.section && is_writable(plan_.section(member))) {
           throw Error("shared data points at " + describe(plan_, *node) +
                       " for one ISA and at a different variable for another. Variants share data: "

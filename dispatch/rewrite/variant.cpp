@@ -70,7 +70,8 @@ void Variant::relocate_own_addresses() {
       code.relocations.push_back(relocation);
     }
     std::inplace_merge(code.relocations.begin(), code.relocations.begin() + known,
-                       code.relocations.end(), [](auto& a, auto& b) { return a.offset < b.offset; });
+                       code.relocations.end(),
+                       [](auto& a, auto& b) { return a.offset < b.offset; });
   }
 }
 

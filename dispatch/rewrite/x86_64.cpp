@@ -63,14 +63,15 @@ class X86Machine final : public Machine {
     if (is_through_got(relocation.type)) {
       return ends_with(before, call_indirect) || ends_with(before, jmp_indirect);
     }
-    const bool is_conditional = before.size() >= 2 && before[before.size() - 2] == '\x0f' &&
-                                (before.back() & 0xf0) == 0x80;
+    const bool is_conditional =
+        before.size() >= 2 && before[before.size() - 2] == '\x0f' && (before.back() & 0xf0) == 0x80;
     return is_direct(relocation.type) &&
            (ends_with(before, call) || ends_with(before, jmp) || is_conditional);
   }
 
   std::int64_t bias(const Section& from, const Relocation& relocation) const override {
-    return from.is_code() && (is_direct(relocation.type) || is_through_got(relocation.type)) ? 4 : 0;
+    return from.is_code() && (is_direct(relocation.type) || is_through_got(relocation.type)) ? 4
+                                                                                             : 0;
   }
 
   std::uint32_t pointer_relocation() const override { return r_64; }
