@@ -18,6 +18,7 @@ add_subdirectory(formats)
 add_subdirectory(dispatch)
 if(ISAKIT_BUILD_TOOLS)
   add_subdirectory(isacheck)
+  add_subdirectory(isapack)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -52,6 +52,14 @@ void append(std::string& bytes, const Value& value) {
   store(bytes, bytes.size() - sizeof value, value);
 }
 
+/// The values, laid end to end.
+template <class... Values>
+std::string bytes_of(const Values&... values) {
+  std::string bytes;
+  (append(bytes, values), ...);
+  return bytes;
+}
+
 constexpr std::uint64_t align_up(std::uint64_t value, std::uint64_t alignment) {
   return alignment > 1 ? (value + alignment - 1) / alignment * alignment : value;
 }

@@ -43,12 +43,21 @@ struct Rela {
 constexpr std::uint16_t et_rel = 1, et_exec = 2, et_dyn = 3;
 constexpr std::uint16_t em_x86_64 = 62, em_aarch64 = 183;
 
-constexpr std::uint32_t pt_load = 1, pt_dynamic = 2, pt_interp = 3, pt_note = 4;
+constexpr std::uint32_t pt_load = 1, pt_dynamic = 2, pt_interp = 3, pt_note = 4,
+                        pt_gnu_stack = 0x6474e551;
 
 constexpr std::uint32_t sht_null = 0, sht_progbits = 1, sht_symtab = 2, sht_strtab = 3,
                         sht_rela = 4, sht_note = 7, sht_nobits = 8, sht_rel = 9, sht_dynsym = 11,
                         sht_init_array = 14, sht_fini_array = 15, sht_preinit_array = 16,
                         sht_group = 17, sht_symtab_shndx = 18;
+
+constexpr std::uint32_t sht_hash = 5, sht_dynamic = 6, sht_gnu_verdef = 0x6ffffffd,
+                        sht_gnu_versym = 0x6fffffff;
+
+constexpr std::uint64_t dt_needed = 1, dt_hash = 4, dt_strtab = 5, dt_symtab = 6, dt_rela = 7,
+                        dt_relasz = 8, dt_relaent = 9, dt_strsz = 10, dt_syment = 11, dt_rpath = 15,
+                        dt_init_array = 25, dt_init_arraysz = 27, dt_versym = 0x6ffffff0,
+                        dt_verdef = 0x6ffffffc, dt_verdefnum = 0x6ffffffd;
 
 constexpr std::uint64_t shf_write = 0x1, shf_alloc = 0x2, shf_execinstr = 0x4, shf_merge = 0x10,
                         shf_strings = 0x20, shf_info_link = 0x40, shf_link_order = 0x80,

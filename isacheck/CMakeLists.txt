@@ -10,6 +10,7 @@ find_tool_library(fmt libfmt-dev)
 find_tool_library(LibArchive libarchive-dev)
 find_tool_library(nlohmann_json nlohmann-json3-dev)
 find_tool_library(zydis libzydis-dev)
+include(../isapack/libraries.cmake)
 if(missing)
   list(JOIN missing " " missing)
   message(FATAL_ERROR

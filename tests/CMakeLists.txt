@@ -1,3 +1,6 @@
 add_subdirectory(common)
 
 add_subdirectory(loader)
+if(ISAKIT_BUILD_TOOLS)
+  add_subdirectory(isapack)
+endif()

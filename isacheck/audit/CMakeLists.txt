@@ -12,5 +12,5 @@ add_library(isacheck_analysis STATIC
 )
 target_link_libraries(isacheck_analysis PUBLIC isacheck_code)
 
-add_library(isacheck_audit STATIC audit.cpp neighbours.cpp)
+add_library(isacheck_audit STATIC audit.cpp neighbours.cpp packed.cpp)
 target_link_libraries(isacheck_audit PUBLIC isacheck_input)

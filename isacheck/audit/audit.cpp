@@ -182,6 +182,7 @@ void Auditor::add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling,
 
 FileReport Auditor::audit_alone(const Item& item, FeatureSet cpu) {
   FileReport report = outline_of(item);
+  if (item.packing) return audit_packed(item, cpu, std::move(report));
   for (SetReport& set : report.sets) set.selected = select_isa(set.isas, cpu);
   Ruling ruling = judge_file(*item.module, cpu, detects_cpu(item));
   static_cast<Judgement&>(report) = ruling;
@@ -205,6 +206,7 @@ std::vector<FileReport> Auditor::audit(Arch arch, FeatureSet cpu) {
                      ". Name a CPU that suits it, as in --cpu " + own;
   }
   weigh_neighbours(inventory_, reports);
+  weigh_builds(arch, cpu, reports);
   sum_up_archives(reports);
   return reports;
 }

@@ -30,10 +30,18 @@ class Auditor {
   void add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling, FileReport& report);
   std::optional<Isa> lowest_for(const Item& item);
 
+  // In packed.cpp, for items with a packing.
+  const std::vector<std::vector<const Item*>>& builds_of(const Item& item);
+  std::vector<const Item*> files_for(const Item& item, std::size_t isa);
+  FileReport audit_packed(const Item& item, FeatureSet cpu, FileReport report);
+  void weigh_builds(Arch arch, FeatureSet cpu, std::vector<FileReport>& reports);
+
   const Inventory& inventory_;
   Libraries libraries_;
   std::map<const Item*, bool> detects_cpu_;
   std::map<std::pair<const Item*, FeatureSet>, bool> fails_alone_;
+  std::map<const Item*, std::vector<std::vector<const Item*>>> builds_;  ///< null where missing
+  std::deque<Item> unpacked_;
 };
 
 /// The least ISA with `features`, raised to a whole level: the CPUs that exist come in levels.

@@ -44,6 +44,8 @@ enum class Cause : std::uint8_t {
   isa_note,
   alternative,
   guarded_by_caller,
+  no_build,
+  build_exceeds_isa,
 };
 
 struct Finding {

@@ -6,6 +6,7 @@ add_library(isacheck_input STATIC
   inventory.cpp
   libraries.cpp
   mapped_file.cpp
+  packing.cpp
   workers.cpp
 )
-target_link_libraries(isacheck_input PUBLIC isacheck_analysis LibArchive::LibArchive Threads::Threads)
+target_link_libraries(isacheck_input PUBLIC isacheck_analysis isakit_packed LibArchive::LibArchive Threads::Threads)

@@ -119,7 +119,7 @@ bool is_binary(std::string_view head) {
 
 Binary read_binary(std::string_view bytes) {
   try {
-    return {std::make_shared<Module>(read_module(bytes)), Verdict::clean, ""};
+    return {std::make_shared<Module>(read_module(bytes)), Verdict::clean, "", read_packing(bytes)};
   } catch (const Unsupported& reason) {
     return {nullptr, Verdict::not_checked, reason.what()};
   } catch (const Error& error) {

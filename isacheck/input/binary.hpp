@@ -5,6 +5,7 @@
 
 #include "isacheck/audit/module.hpp"
 #include "isacheck/audit/verdict.hpp"
+#include "isacheck/input/packing.hpp"
 
 namespace isakit {
 
@@ -13,8 +14,9 @@ bool is_binary(std::string_view head);
 
 struct Binary {
   std::shared_ptr<const Module> module;
-  Verdict verdict = Verdict::not_checked;  ///< without a module
-  std::string problem;                     ///< without a module
+  Verdict verdict = Verdict::not_checked;            ///< without a module
+  std::string problem;                               ///< without a module
+  std::shared_ptr<const Packing> packing = nullptr;  ///< if isapack made it
 };
 
 /// Never throws for what the bytes hold.

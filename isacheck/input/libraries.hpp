@@ -19,13 +19,15 @@ class Libraries {
   /// All that loading `item` loads, each once, and each after those that need it.
   const std::vector<Loaded>& loaded_with(const Item& item);
 
+  /// The file at a place, read from disk if the inventory lacks it. Null if there is none.
+  const Item* at(Place place);
+
  private:
   struct Search {
     const Item* needer = nullptr;
     std::vector<Place> inherited;  ///< the DT_RPATH folders of the files that led to it
   };
 
-  const Item* at(Place place);
   const Item* by_name(const std::string& name, const Item& needer) const;
   const Item* find(const std::string& name, const Search& search);
 

@@ -59,6 +59,11 @@ constexpr Wording wordings[] = {
      "#if __AVX2__."},
     {Cause::baseline, "{it} will stop with a message, since its baseline needs {features}.",
      "Add {level} to the front of the set's ISAS."},
+    {Cause::no_build, "{it} will stop with a message, since its lowest build needs {features}.",
+     "Give isapack a build for {level} too."},
+    {Cause::build_exceeds_isa,
+     "{it} was made by isapack, but a build for another CPU goes beyond its own ISA: {features}.",
+     "Pack it again without --no-audit, which names that build."},
     {Cause::isa_note,
      "{it} will stop with a message, since it declares that it needs {features} (an ELF ISA note, "
      "or GOAMD64).",

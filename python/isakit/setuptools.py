@@ -1,0 +1,66 @@
+"""Dispatch for extensions that setuptools builds.
+
+from isakit.setuptools import BuildExt, DispatchedExtension
+
+setup(ext_modules=[DispatchedExtension("fast", ["fast.c"])], cmdclass={"build_ext": BuildExt})
+"""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from setuptools import Extension
+from setuptools.command.build_ext import build_ext
+
+from . import get_include, get_tool
+
+__all__ = ["BuildExt", "DispatchedExtension"]
+
+
+class DispatchedExtension(Extension):
+    """An Extension whose C and C++ sources are compiled for several ISAs, as one set.
+
+    `isas` and `keep` are isacc's --isas and --keep. The set is named after the module.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        sources: list[str],
+        *,
+        isas: Sequence[str] = (),
+        keep: Sequence[str] = (),
+        **options: Any,
+    ) -> None:
+        if isinstance(isas, str) or isinstance(keep, str):
+            raise TypeError(f"isas and keep of the extension {name!r} must be lists, not strings")
+        super().__init__(name, sources, **options)
+        self.include_dirs = [*self.include_dirs, get_include()]
+        self.isas = list(isas)
+        self.keep = list(keep)
+
+    def launcher(self) -> list[str]:
+        """The words that go before the compiler."""
+        words = [get_tool("isacc"), "--set", re.sub(r"[^0-9A-Za-z]", "_", self.name)]
+        if self.isas:
+            words += ["--isas", ",".join(self.isas)]
+        for pattern in self.keep:
+            words += ["--keep", pattern]
+        return words
+
+
+class BuildExt(build_ext):
+    """Compiles each DispatchedExtension through isacc, and any other extension as usual."""
+
+    def build_extension(self, ext: Extension) -> None:
+        # Extensions may be built in parallel, so each gets its own command and compiler.
+        command = copy.copy(self)
+        if isinstance(ext, DispatchedExtension):
+            command.compiler = copy.copy(self.compiler)
+            for role in ("compiler_so", "compiler_so_cxx"):
+                if words := getattr(self.compiler, role, None):
+                    setattr(command.compiler, role, [*ext.launcher(), *words])
+        super(BuildExt, command).build_extension(ext)
