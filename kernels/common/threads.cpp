@@ -244,8 +244,13 @@ void set_num_threads(std::optional<Index> n) {
   chosen_threads = static_cast<int>(n.value_or(0));
 }
 
+double& thread_threshold() {
+  static double scale = 1;
+  return scale;
+}
+
 int threads_for(double bytes, double multiply_adds) {
-  const double useful = std::max(bytes / bytes_per_thread, multiply_adds / multiply_adds_per_thread);
+  const double useful = std::max(bytes / bytes_per_thread, multiply_adds / multiply_adds_per_thread) / thread_threshold();
   return useful < 2 ? 1 : static_cast<int>(std::min<double>(useful, num_threads()));
 }
 

@@ -12,6 +12,9 @@ namespace isakit::kernels {
 /// multiply-adds.
 int threads_for(double bytes, double multiply_adds = 0);
 
+/// Scales the least work that threads_for() gives a thread. Tests lower it to share out small calls.
+double& thread_threshold();
+
 using TaskRange = std::function<void(Index begin, Index end)>;
 
 /// Calls `run` on ranges that cover [0, tasks), on up to `threads` threads, the caller's included.
