@@ -1,7 +1,6 @@
 #include "isacheck/cpu/cpu.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -52,9 +51,11 @@ Cpu cpu_from_file(const std::string& path) {
   }
 }
 
-bool names_a_file(const std::string& argument) {
-  struct stat status{};
-  return argument == "-" || contains(argument, "/") || stat(argument.c_str(), &status) == 0;
+std::optional<Cpu> find_unchanged(const std::string& argument) {
+  if (argument == "native" || argument == "host") return this_machine();
+  if (std::optional<Cpu> named = find_named_cpu(argument)) return named;
+  if (argument == "-" || access(argument.c_str(), F_OK) == 0) return cpu_from_file(argument);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -80,11 +81,15 @@ Cpu this_machine() {
 Cpu cpu_of(const Isa& isa) { return {isa.name, {isa.arch, isa.features, isa.features}}; }
 
 Cpu find_cpu(const std::string& argument) {
-  if (argument == "native" || argument == "host") return this_machine();
-  if (const std::optional<Isa> isa = find_isa(argument)) return cpu_of(*isa);
-  if (std::optional<Cpu> named = find_named_cpu(argument)) return *named;
-  if (names_a_file(argument)) return cpu_from_file(argument);
-  refuse_cpu_name(argument);
+  if (std::optional<Cpu> cpu = find_unchanged(argument)) return *cpu;
+  // A path may hold these marks too, so each is tried as the start of the changes.
+  for (std::size_t at = 0; (at = argument.find_first_of("+,", at + 1)) != std::string::npos;) {
+    if (const std::optional<Cpu> cpu = find_unchanged(argument.substr(0, at))) {
+      return with_changes(*cpu, argument.substr(at));
+    }
+  }
+  if (contains(argument, "/")) return cpu_from_file(argument);
+  refuse_cpu_name(argument.substr(0, argument.find_first_of("+,")));
 }
 
 NextLevel next_level(const Cpu& cpu) {

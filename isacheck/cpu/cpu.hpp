@@ -27,7 +27,8 @@ Cpu this_machine();
 /// A CPU with exactly the features of `isa`.
 Cpu cpu_of(const Isa& isa);
 
-/// What --cpu means: an ISA, a CPU's name, a file, or "-" for standard input. Throws Error.
+/// What --cpu means: an ISA, a CPU's name, a file, or "-" for standard input, each optionally with
+/// changes such as ",-fma". Throws Error.
 Cpu find_cpu(const std::string& argument);
 
 /// The level above the CPU's, and why it is out of reach.

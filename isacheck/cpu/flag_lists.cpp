@@ -91,7 +91,7 @@ class FieldReader {
   bool continues(const Words& words, bool prose, bool ends_in_key) const {
     if (fields_.empty() || fields_.back().is_prose || prose || words.empty()) return false;
     if (ends_in_key && !fields_.back().lost_line_ends) return false;
-    if (words.front() == "fpu") return false;  // the start of the next list
+    if (words.front() == "fpu" && fields_.back().holds("fpu")) return false;  // the next list
     constexpr std::size_t full_line = 5;
     return !after_gap_ || words.size() >= full_line || mostly_flags(words) ||
            fields_.back().mends_with(words);

@@ -144,14 +144,6 @@ std::string without_qemu_suffixes(std::string name) {
   return name;
 }
 
-std::optional<Cpu> find_unchanged(std::string_view name) {
-  if (contains(name, "/")) return std::nullopt;
-  if (const std::optional<Isa> isa = find_isa(name)) return cpu_of(*isa);
-  const Cpu* cpu = find_among(named_cpus(), name);
-  if (cpu == nullptr) cpu = find_among(named_cpus(), without_qemu_suffixes(lower_case(name)));
-  return cpu == nullptr ? std::nullopt : std::optional(*cpu);
-}
-
 struct Change {
   bool adds;
   std::string_view feature;
@@ -179,7 +171,13 @@ FeatureSet removed_with(const Feature& removed, Arch arch) {
   return features;
 }
 
-std::string_view base_of(std::string_view text) { return text.substr(0, text.find_first_of("+,")); }
+const Feature& feature_to_change(Arch arch, std::string_view name) {
+  if (const Feature* feature = find_feature(arch, name)) return *feature;
+  std::vector<std::string_view> known;
+  for (const Feature& feature : features_of(arch)) known.push_back(feature.name);
+  throw Error(fmt::format("unknown feature {} in --cpu. Did you mean {}?", quoted(name),
+                          quoted(nearest(name, known))));
+}
 
 }  // namespace
 
@@ -193,32 +191,30 @@ const std::vector<NamedCpu>& named_cpus() {
   return cpus;
 }
 
-std::optional<Cpu> find_named_cpu(std::string_view text) {
-  std::optional<Cpu> cpu = find_unchanged(base_of(text));
-  if (!cpu) return cpu;
-  CpuFeatures& features = cpu->features;
-  for (const Change& change : changes_in(text.substr(base_of(text).size()))) {
-    const Feature* feature = find_feature(features.arch, change.feature);
-    if (feature == nullptr) return std::nullopt;
-    features.present = change.adds ? features.present | feature->bit | feature->implies
-                                   : features.present & ~removed_with(*feature, features.arch);
-    cpu->name += fmt::format("{}{}", change.adds ? "+" : ",-", feature->name);
+std::optional<Cpu> find_named_cpu(std::string_view name) {
+  if (contains(name, "/")) return std::nullopt;
+  if (const std::optional<Isa> isa = find_isa(name)) return cpu_of(*isa);
+  const Cpu* cpu = find_among(named_cpus(), name);
+  if (cpu == nullptr) cpu = find_among(named_cpus(), without_qemu_suffixes(lower_case(name)));
+  return cpu == nullptr ? std::nullopt : std::optional(*cpu);
+}
+
+Cpu with_changes(Cpu cpu, std::string_view changes) {
+  CpuFeatures& features = cpu.features;
+  for (const Change& change : changes_in(changes)) {
+    const Feature& feature = feature_to_change(features.arch, change.feature);
+    for (FeatureSet* set : {&features.present, &features.usable}) {
+      *set = change.adds ? *set | feature.bit | feature.implies
+                         : *set & ~removed_with(feature, features.arch);
+    }
+    cpu.name += fmt::format("{}{}", change.adds ? "+" : ",-", feature.name);
   }
-  features.usable = features.present;
+  cpu.is_this_machine = false;
   return cpu;
 }
 
 void refuse_cpu_name(std::string_view text) {
   std::vector<std::string_view> known;
-  if (const std::optional<Cpu> base = find_unchanged(base_of(text))) {
-    for (const Feature& feature : features_of(base->features.arch)) known.push_back(feature.name);
-    for (const Change& change : changes_in(text.substr(base_of(text).size()))) {
-      if (find_feature(base->features.arch, change.feature) != nullptr) continue;
-      throw Error(fmt::format("unknown feature {} in --cpu {}. Did you mean {}?",
-                              quoted(change.feature), quoted(text),
-                              quoted(nearest(change.feature, known))));
-    }
-  }
   for (const Arch arch : {Arch::x86_64, Arch::aarch64}) {
     if (const Feature* feature = find_feature(arch, text)) {
       throw Error(fmt::format("--cpu {} is a feature, not a CPU. Did you mean {}?", quoted(text),
@@ -230,7 +226,7 @@ void refuse_cpu_name(std::string_view text) {
     known.push_back(named.cpu.name);
     known.insert(known.end(), named.aliases.begin(), named.aliases.end());
   }
-  const std::string_view guess = nearest(lower_case(base_of(text)), known);
+  const std::string_view guess = nearest(lower_case(text), known);
   throw Error(fmt::format(
       "unknown CPU {}: it is no ISA, no CPU's name and no file.{} "
       "`isacheck --list-cpus` lists the names.",

@@ -17,8 +17,11 @@ struct NamedCpu {
 
 const std::vector<NamedCpu>& named_cpus();
 
-/// A name or an ISA, in any case and punctuation, with changes such as "+sha" or ",-fma" after it.
-std::optional<Cpu> find_named_cpu(std::string_view text);
+/// A name or an ISA, in any case and punctuation.
+std::optional<Cpu> find_named_cpu(std::string_view name);
+
+/// `changes` is a series such as "+sha" or ",-fma,+aes". Throws Error for an unknown feature.
+Cpu with_changes(Cpu cpu, std::string_view changes);
 
 /// Throws the Error for a value of --cpu that is no name, ISA or file.
 [[noreturn]] void refuse_cpu_name(std::string_view text);

@@ -15,13 +15,32 @@ using namespace std::string_view_literals;
 constexpr std::size_t npos = std::string_view::npos;
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 25> replacements = {{
-    {"\r\n", "\n"},  {"\r", "\n"},      {"\t", " "},      {"\0"sv, ""},  // what is left of UTF-16
-                                                                         // without a byte-order
-                                                                         // mark
-    {"\uFEFF", ""},  {"\u200B", ""},    {"\u00A0", " "},  {"\u202F", " "},  {"\u3000", " "},
-    {"\uFF1A", ":"}, {"\u2026", "..."}, {"\u201C", "\""}, {"\u201D", "\""}, {"<br>", "\n"},
-    {"<br/>", "\n"}, {"<br />", "\n"},  {"<pre>", "\n"},  {"</pre>", "\n"}, {"<code>", ""},
-    {"</code>", ""}, {"&nbsp;", " "},   {"&gt;", ">"},    {"&quot;", "\""}, {"\\_", "_"},
+    {"\r\n", "\n"},
+    {"\r", "\n"},
+    {"\t", " "},
+    {"\0"sv, ""},  // what is left of UTF-16
+                   // without a byte-order
+                   // mark
+    {"\uFEFF", ""},
+    {"\u200B", ""},
+    {"\u00A0", " "},
+    {"\u202F", " "},
+    {"\u3000", " "},
+    {"\uFF1A", ":"},
+    {"\u2026", "..."},
+    {"\u201C", "\""},
+    {"\u201D", "\""},
+    {"<br>", "\n"},
+    {"<br/>", "\n"},
+    {"<br />", "\n"},
+    {"<pre>", "\n"},
+    {"</pre>", "\n"},
+    {"<code>", ""},
+    {"</code>", ""},
+    {"&nbsp;", " "},
+    {"&gt;", ">"},
+    {"&quot;", "\""},
+    {"\\_", "_"},
     {"\\*", "*"},  // Markdown's escapes
 }};
 

@@ -52,7 +52,7 @@
   ROW(avx512fp16, "avx512fp16", L7_EDX, 23, ZMM, 0, avx512bw, avx512dq, avx512vl, "-mavx512fp16", "__AVX512FP16__") \
   ROW(avxvnni, "avxvnni", L71_EAX, 4, YMM, 0, avx2, none, none, "-mavxvnni", "__AVXVNNI__") \
   ROW(avxifma, "avxifma", L71_EAX, 23, YMM, 0, avx2, none, none, "-mavxifma", "__AVXIFMA__") \
-  ROW(amx_tile, "amx-tile", L7_EDX, 24, TILE, 0, none, none, none, "-mamx-tile", "__AMX_TILE__") \
+  ROW(amx_tile, "amx-tile", L7_EDX, 24, TILE, 0, xsave, none, none, "-mamx-tile", "__AMX_TILE__") \
   ROW(amx_int8, "amx-int8", L7_EDX, 25, TILE, 0, amx_tile, none, none, "-mamx-int8", "__AMX_INT8__") \
   ROW(amx_bf16, "amx-bf16", L7_EDX, 22, TILE, 0, amx_tile, none, none, "-mamx-bf16", "__AMX_BF16__") \
   ROW(sse4a, "sse4a", EXT_ECX, 6, PLAIN, 0, sse3, none, none, "-msse4a", "__SSE4A__") \
