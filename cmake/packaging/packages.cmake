@@ -1,4 +1,14 @@
 # `cpack` makes a .tar.gz, and a .deb where Debian's tools are. Not installed.
+if(ISAKIT_BUILD_TOOLS)
+  include("${CMAKE_CURRENT_LIST_DIR}/bundle.cmake")
+endif()
+
+# The tools must run on the CPUs that they report on, also where CXXFLAGS has -march=native.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_CXX_FLAGS MATCHES "-march=")
+  message(STATUS "isakit's tools are built for x86-64, whatever -march CXXFLAGS has")
+  target_compile_options(isakit_settings INTERFACE -march=x86-64)
+endif()
+
 set(CPACK_GENERATOR TGZ)
 find_program(ISAKIT_DPKG_SHLIBDEPS dpkg-shlibdeps)
 if(ISAKIT_DPKG_SHLIBDEPS)
@@ -11,6 +21,7 @@ set(CPACK_PACKAGE_DESCRIPTION
 a binary or wheel will run on a CPU, and isapack joins the builds of a program or wheel.")
 string(TOLOWER "isakit-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}"
        CPACK_PACKAGE_FILE_NAME)
+set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_LIST_DIR}/per-generator.cmake")
 set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
 set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "${PROJECT_SOURCE_DIR}/(build|dist)/")
 set(CPACK_STRIP_FILES ON)
