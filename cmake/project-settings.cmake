@@ -12,3 +12,12 @@ target_include_directories(isakit_settings INTERFACE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(isakit_settings INTERFACE ISAKIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(isakit_settings INTERFACE
   -Wall -Wextra -Wshadow $<$<BOOL:${ISAKIT_WERROR}>:-Werror>)
+
+# The enclosing project's settings are for its own code. isacc needs exceptions, and a quick build
+# that still runs at a fair speed.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_UNITY_BUILD OFF)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+  set(CMAKE_CXX_CLANG_TIDY "")
+  set(ISAKIT_TOOL_OPTIONS -O1 -g0 -w -fexceptions -frtti)
+endif()

@@ -39,6 +39,7 @@ add_library(isakit_driver STATIC
   loader_build.cpp
   options.cpp
   process_posix.cpp
+  run_as.cpp
   source_text.cpp
   toolchain.cpp
   variants.cpp

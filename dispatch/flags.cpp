@@ -155,6 +155,19 @@ Words rewritable_options(const Toolchain& toolchain, const std::vector<Words>& o
   return words + Words{"-fno-lto", "-ffunction-sections", "-fdata-sections"};
 }
 
+Words without_cmake_pch(const Words& arguments) {
+  Words kept;
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    if (at + 3 < arguments.size() && arguments[at] == "-Xclang" &&
+        arguments[at + 1] == "-include-pch" && contains(arguments[at + 3], "cmake_pch.")) {
+      at += 3;
+    } else if (arguments[at] != "-Winvalid-pch") {
+      kept.push_back(arguments[at]);
+    }
+  }
+  return kept;
+}
+
 Words flatten(const std::vector<Words>& options) {
   Words words;
   for (const Words& option : options) words += option;

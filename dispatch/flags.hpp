@@ -29,6 +29,10 @@ Words meaning_flags(const Toolchain& toolchain, const std::vector<Words>& option
 /// The options as words, changed so that the object can be rewritten.
 Words rewritable_options(const Toolchain& toolchain, const std::vector<Words>& options);
 
+/// For a kept source. The target's precompiled header has the baseline's flags, so the compiler
+/// must be free to read the header's text instead.
+Words without_cmake_pch(const Words& arguments);
+
 Words flatten(const std::vector<Words>& options);
 
 }  // namespace isakit

@@ -212,7 +212,8 @@ int launch(const Options& options) {
   if (has_work && command.mode != Command::query)
     return Launcher(options, std::move(command)).run();
 
-  const int status = run_attached(options.launcher + options.compiler + options.arguments);
+  const int status =
+      run_attached(options.launcher + options.compiler + without_cmake_pch(options.arguments));
   if (status == 0) extend_dependencies(options, command.dependencies);
   return status;
 }

@@ -4,6 +4,7 @@
 #include "dispatch/feature_list.hpp"
 #include "dispatch/launcher.hpp"
 #include "dispatch/process.hpp"
+#include "dispatch/run_as.hpp"
 
 namespace isakit {
 namespace {
@@ -20,6 +21,7 @@ std::string answer(const Options& options) {
 int run(const Words& arguments) {
   const Options options = parse_options(arguments);
   if (options.action == Options::compile) return launch(options);
+  if (options.action == Options::run_as) return run_as(options.run_isa, options.arguments);
   return std::fputs(answer(options).c_str(), stdout) < 0 ? 1 : 0;
 }
 

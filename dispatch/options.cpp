@@ -77,7 +77,7 @@ struct Option {
   void (*apply)(Options&, const std::string&);
 };
 
-const std::array<Option, 16> known_options = {{
+const std::array<Option, 17> known_options = {{
     {"--isas", "LIST", "the ISAs, lowest first, with commas between (default: every level)",
      set_isas},
     {"--set", "NAME", "the set that the sources belong to (default: main)", set_name},
@@ -102,6 +102,11 @@ const std::array<Option, 16> known_options = {{
     {"--list-features", "", "list the levels and features", set_action<Options::list_features>},
     {"--print-isas", "", "check --isas, and print its canonical names",
      set_action<Options::print_isas>},
+    {"--run-as", "ISA", "run the command that follows capped to ISA; exit 77 if the CPU lacks it",
+     [](Options& options, const std::string& name) {
+       options.action = Options::run_as;
+       options.run_isa = parse_isa(name);
+     }},
     {"--version", "", "print isacc's version", set_action<Options::version>},
     {"--help", "", "print this text", set_action<Options::help>},
 }};
@@ -158,7 +163,13 @@ void read_command(const Words& words, std::size_t at, Options& options) {
     options.launcher.push_back(words[at++]);
   }
   options.compiler = {words[at++]};
-  options.arguments.assign(words.begin() + static_cast<std::ptrdiff_t>(at), words.end());
+  // The CMake functions put flags for compile_commands.json between these marks.
+  bool is_for_editors = false;
+  for (; at < words.size(); ++at) {
+    is_for_editors |= words[at] == "-DISAKIT_FOR_EDITORS";
+    if (!is_for_editors) options.arguments.push_back(words[at]);
+    is_for_editors &= words[at] != "-UISAKIT_FOR_EDITORS";
+  }
 }
 
 // A glob may be written for the path as it is given, the full path, or the file's name.
@@ -183,6 +194,12 @@ Options parse_options(const Words& words) {
     Words expanded = words;
     const std::size_t command = read_own_options(expanded, options);
     if (options.action == Options::compile) read_command(expanded, command, options);
+    if (options.action == Options::run_as) {
+      options.arguments.assign(expanded.begin() + static_cast<std::ptrdiff_t>(command),
+                               expanded.end());
+      if (options.arguments.empty())
+        throw Error("--run-as lacks a command. Put one after the ISA.");
+    }
     return options;
   } catch (const Error& error) {
     throw UsageError(error.what());

@@ -19,9 +19,10 @@ class UsageError : public Error {
 };
 
 struct Options {
-  enum Action : std::uint8_t { compile, help, version, list_features, print_isas };
+  enum Action : std::uint8_t { compile, help, version, list_features, print_isas, run_as };
   Action action = compile;
   std::vector<Isa> isas;  ///< of any architecture
+  Isa run_isa;
   std::string set = "main";
   std::vector<std::pair<Isa, std::string>> from;  ///< with the glob of the sources that it is for
   std::vector<std::pair<Isa, std::string>> flags_for;
@@ -31,7 +32,7 @@ struct Options {
   Words extra_dependencies;
   Words launcher;  ///< such as ccache
   Words compiler;
-  Words arguments;
+  Words arguments;  ///< for --run-as, the whole command
 };
 
 /// Throws UsageError.

@@ -27,6 +27,9 @@ int run_attached(const Words& command);
 
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
+/// For the programs that are started from here on.
+void set_variable(const std::string& name, const std::string& value);
+
 /// The arguments in UTF-8. From here on, signals throw Interrupted from the functions above.
 Words start_process(int count, char** arguments);
 

@@ -53,7 +53,7 @@ int spawn(const Words& command, const posix_spawn_file_actions_t* actions) {
 
 void check_started(const Words& command, int failure) {
   if (failure == 0) return;
-  throw Error("cannot run the compiler " + quoted(command.front()) + ": " + std::strerror(failure) +
+  throw Error("cannot run " + quoted(command.front()) + ": " + std::strerror(failure) +
               ". Install it, or give its full path.");
 }
 
@@ -113,6 +113,10 @@ std::optional<std::filesystem::path> find_program(const std::string& name) {
     if (access(candidate.c_str(), X_OK) == 0) return candidate;
   }
   return std::nullopt;
+}
+
+void set_variable(const std::string& name, const std::string& value) {
+  setenv(name.c_str(), value.c_str(), 1);
 }
 
 Words start_process(int count, char** arguments) {
