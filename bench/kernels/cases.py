@@ -11,9 +11,9 @@ import isakit_kernels as ik
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from results import COMPILED, LIMIT, OURS
 
 Array = NDArray[Any]
-OURS, LIMIT = "isakit", "limit"
 ROW_MAJOR, AS_IS, TRANSPOSED = 101, 111, 112  # CBLAS's constants
 
 
@@ -133,25 +133,30 @@ class Cases:
         case.add("PyTorch", with_torch)
         return case
 
-    def all(self) -> dict[str, Callable[[], Case]]:
+    def all(self) -> dict[str, tuple[float, Callable[[], Case]]]:
+        """Each case with its goal, a multiple of the best peer's speed."""
+
         def depthwise(side: int) -> Case:
             return self.conv2d(random(1, 64, side, side), random(64, 1, 3, 3), 1, 64)
 
         def thin(dtype: type) -> Case:
             return self.conv2d(random(100, 1, 100, 100, dtype=dtype), random(3, 1, 3, 3, dtype=dtype))
 
+        def dense() -> Case:
+            return self.conv2d(random(1, 64, 56, 56), random(64, 64, 3, 3), 1)
+
         return {
-            "depthwise 3x3, 1x64x512x512": partial(depthwise, 512),
-            "depthwise 3x3, 1x64x56x56": partial(depthwise, 56),
-            "100x1x100x100 by 3x1x3x3": partial(thin, np.float32),
-            "the same in float64": partial(thin, np.float64),
-            "1x64x56x56 by 64x64x3x3": lambda: self.conv2d(random(1, 64, 56, 56), random(64, 64, 3, 3), 1),
-            "matmul 512x512x512": partial(self.matmul, 512, 512, 512),
-            "matmul 64x784x128": partial(self.matmul, 64, 784, 128),
-            "PReLU 32x64x122x122": partial(self.prelu, 32, 64, 122, 122),
-            "transpose 4096x4096": partial(self.transpose, 4096, 4096),
-            "transpose 315x1025": partial(self.transpose, 315, 1025),
-            "spectrogram 1M, 1024, hop 124": partial(self.spectrogram, 1_000_000, 1024, 124),
+            "depthwise 3x3, 1x64x512x512": (5, partial(depthwise, 512)),
+            "depthwise 3x3, 1x64x56x56": (2, partial(depthwise, 56)),
+            "100x1x100x100 by 3x1x3x3": (6, partial(thin, np.float32)),
+            "the same in float64": (6, partial(thin, np.float64)),
+            "1x64x56x56 by 64x64x3x3": (1, dense),
+            "matmul 512x512x512": (0.95, partial(self.matmul, 512, 512, 512)),
+            "matmul 64x784x128": (0.95, partial(self.matmul, 64, 784, 128)),
+            "PReLU 32x64x122x122": (1.25, partial(self.prelu, 32, 64, 122, 122)),
+            "transpose 4096x4096": (1.5, partial(self.transpose, 4096, 4096)),
+            "transpose 315x1025": (1.2, partial(self.transpose, 315, 1025)),
+            "spectrogram 1M, 1024, hop 124": (1.3, partial(self.spectrogram, 10**6, 1024, 124)),
         }
 
 
@@ -167,7 +172,7 @@ def jit_case(x_shape: tuple[int, ...], w_shape: tuple[int, ...], stride: int) ->
         ik.set_jit(True)
 
     case.add(OURS, run, True)
-    case.add("compiled", run, False)
+    case.add(COMPILED, run, False)
     return case
 
 

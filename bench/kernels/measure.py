@@ -8,7 +8,8 @@ from typing import Any
 
 import isakit_kernels as ik
 import numpy as np
-from cases import JIT_CASES, LIMIT, OURS, Case, Cases
+from cases import JIT_CASES, Case, Cases
+from results import LIMIT, OURS
 
 TURN_SECONDS = 0.02
 REST_SECONDS = 0.003  # lets the last library's threads stop spinning
@@ -54,15 +55,16 @@ def main() -> None:
     options = parser.parse_args()
 
     results: dict[str, Any] = {"isa": ik.isa(), "threads": options.threads, "peers": {}, "jit": {}}
-    groups = {"peers": Cases(options.helpers, options.threads).all(), "jit": JIT_CASES if options.threads == 1 else {}}
+    jit = {name: (1.0, make) for name, make in JIT_CASES.items() if options.threads == 1}
+    groups: dict[str, Any] = {"peers": Cases(options.helpers, options.threads).all(), "jit": jit}
     for group, cases in groups.items():
-        for name, make in cases.items():
+        for name, (goal, make) in cases.items():
             if options.only not in name:
                 continue
             case = make()
             check_agreement(name, case)
             times = milliseconds(case, options.rounds)
-            results[group][name] = {"bound": case.bound, "ms": times}
+            results[group][name] = {"bound": case.bound, "goal": goal, "ms": times}
             print(f"{name:38}", *(f"{who} {ms:.4g} " for who, ms in times.items()), file=sys.stderr)
     json.dump(results, sys.stdout)
 

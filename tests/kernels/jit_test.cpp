@@ -55,6 +55,11 @@ std::string why_no_jit(Index width, Index taps = 4) {
   return "";
 }
 
+bool lacks_jit() {
+  if (!has_avx2()) WARN("skipped: " << isa() << " has no JIT");
+  return !has_avx2();
+}
+
 /// How many mappings with these permissions have no file.
 int anonymous_mappings(const std::string& permissions) {
   std::ifstream maps("/proc/self/maps");
@@ -76,7 +81,7 @@ TEST_CASE("code is generated only for a selected ISA that has AVX2", "[jit]") {
 }
 
 TEST_CASE("the compiled kernel stands in for the JIT", "[jit]") {
-  if (!has_avx2()) return WARN("skipped: " << isa() << " has no JIT");
+  if (lacks_jit()) return;
   SECTION("when executable memory is refused") {
     refuse_execution = true;
     CHECK(blur(902) == compiled_blur(902));
@@ -90,7 +95,7 @@ TEST_CASE("the compiled kernel stands in for the JIT", "[jit]") {
 }
 
 TEST_CASE("the code cache is bounded, and serves many threads", "[jit]") {
-  if (!has_avx2()) return WARN("skipped: " << isa() << " has no JIT");
+  if (lacks_jit()) return;
   constexpr Index shapes = 200, first = 1000;
   std::vector<std::vector<float>> expected(shapes);
   for (Index i = 0; i < shapes; ++i) expected[i] = compiled_blur(first + i);
