@@ -7,6 +7,7 @@
 
 #include "formats/bytes.hpp"
 #include "formats/packed_layout.hpp"
+#include "formats/zstd_decoder.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -24,8 +25,8 @@ std::optional<ElfNote> find_note(const ElfFile& file) {
 }
 
 std::string decompress(const PackedExe::Frame& frame, std::string_view baseline) {
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                     ZSTD_freeDCtx);
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(
+      packed::create_decoder(host_cpu().present), ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
   if (ZSTD_getFrameContentSize(frame.stored.data(), frame.stored.size()) != frame.size) damaged();
   std::string build(frame.size, '\0');

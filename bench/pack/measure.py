@@ -22,7 +22,9 @@ Timer = Callable[[], float]
 
 
 def run(*command: object, **variables: str) -> str:
-    return subprocess.check_output([str(word) for word in command], env=os.environ | variables, text=True)
+    return subprocess.check_output(
+        [str(word) for word in command], env=os.environ | variables, text=True
+    )
 
 
 def time_to_run(*command: object) -> float:
@@ -37,7 +39,9 @@ def time_to_run(*command: object) -> float:
 
 
 def time_to_import(site: Path) -> float:
-    code = "import time; start = time.perf_counter(); import fast; print(time.perf_counter() - start)"
+    code = (
+        "import time; start = time.perf_counter(); import fast; print(time.perf_counter() - start)"
+    )
     return float(run(sys.executable, "-S", "-c", code, PYTHONPATH=str(site)))
 
 
@@ -59,7 +63,9 @@ class Bench:
         run(self.isapack, command, "-o", output, *flags, *pairs)
         return output
 
-    def program(self, name: str, builds: dict[str, Path], peers: dict[str, Path], *words: str) -> None:
+    def program(
+        self, name: str, builds: dict[str, Path], peers: dict[str, Path], *words: str
+    ) -> None:
         files = {"plain": builds["x86-64-v3"]} | peers
         for mode in ("exec", "in-place"):
             files[f"packed, {mode}"] = self.pack("exe", self.folder / mode, builds, "--mode", mode)
@@ -69,7 +75,9 @@ class Bench:
             f"{name}: {len(builds)} builds of {files['plain'].stat().st_size / 1000:.0f} KB become "
             f"{(len(packed) - launcher) / 1000:.0f} KB, and {launcher / 1000:.0f} KB of launcher"
         )
-        timers: dict[str, Timer] = {key: partial(time_to_run, path, *words) for key, path in files.items()}
+        timers: dict[str, Timer] = {
+            key: partial(time_to_run, path, *words) for key, path in files.items()
+        }
         compare(title, timers, self.rounds)
 
     def kalign(self) -> None:
@@ -93,7 +101,9 @@ class Bench:
         builds = {level: self.folder / level for level in LEVELS}
         for number, path in enumerate(builds.values(), 1):
             path.unlink(missing_ok=True)
-            run("go", "build", "-ldflags=-s", "-o", path, SOURCES / "probe.go", GOAMD64=f"v{number}")
+            run(
+                "go", "build", "-ldflags=-s", "-o", path, SOURCES / "probe.go", GOAMD64=f"v{number}"
+            )
         self.program("Go", builds, {})
 
     def make_wheel(self, level: str) -> Path:
@@ -103,7 +113,12 @@ class Bench:
             (site / "fast-1.dist-info" / name).touch()
         compiler = ["gcc", "-O2", "-shared", "-fPIC", f"-march={level}"]
         run(*compiler, SOURCES / "core.c", "-Wl,-soname,libcore.so", "-o", site / "libcore.so")
-        flags = [f"-I{sysconfig.get_paths()['include']}", "-DNAME=fast", "-DCALLS_CORE", "-Wl,-rpath,$ORIGIN"]
+        flags = [
+            f"-I{sysconfig.get_paths()['include']}",
+            "-DNAME=fast",
+            "-DCALLS_CORE",
+            "-Wl,-rpath,$ORIGIN",
+        ]
         run(*compiler, *flags, SOURCES / "module.c", site / "libcore.so", "-o", site / "fast.so")
         archive = Path(shutil.make_archive(str(site), "zip", site))
         return archive.rename(site / "fast-1-py3-none-linux_x86_64.whl")

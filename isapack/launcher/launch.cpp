@@ -1,18 +1,18 @@
 // Selects a build, unpacks it and becomes it.
 #include <elf.h>
 #include <sys/mman.h>
-#include <zstd.h>
 
+#include "formats/zstd_decoder.hpp"
 #include "isapack/launcher/become.hpp"
 #include "isapack/launcher/guard.hpp"
 
 namespace isakit::launcher {
 namespace {
 
-int select(const Process& process, const char* isas) {
+int select(const Process& process, const isakit_cpu& cpu, const char* isas) {
   const char* const cap = process.variable(ISAKIT_CAP_VARIABLE);
   isakit_decision decision;
-  decision.cpu = detect_cpu(process.auxiliary(AT_HWCAP), process.auxiliary(AT_HWCAP2));
+  decision.cpu = cpu;
   isakit_decide(isas, cap, &decision);
 
   isakit_text text;
@@ -52,10 +52,10 @@ void decompress(ZSTD_DCtx* context, const packed::Build& build, char* target, By
   if (size != build.size) damaged();
 }
 
-Unpacked unpack(const packed::Build* builds, int chosen) {
+Unpacked unpack(const isakit_cpu& cpu, const packed::Build* builds, int chosen) {
   const std::size_t delta_size = chosen == 0 ? 0 : builds[chosen].size;
   Unpacked unpacked;
-  ZSTD_DCtx* const context = ZSTD_createDCtx();
+  ZSTD_DCtx* const context = packed::create_decoder(cpu.present);
   const Bytes baseline{make_room(builds[0].size + delta_size, unpacked.memory), builds[0].size};
   decompress(context, builds[0], baseline.data, {});
   unpacked.build = baseline;
@@ -74,7 +74,8 @@ void launch(std::uintptr_t* stack, const packed::Header& header) {
   const Process process(stack);
   const auto* const builds = reinterpret_cast<const packed::Build*>(isapack_file + header.index);
   const auto* const isas = reinterpret_cast<const char*>(builds + header.count);
-  Unpacked unpacked = unpack(builds, select(process, isas));
+  const isakit_cpu cpu = detect_cpu(process.auxiliary(AT_HWCAP), process.auxiliary(AT_HWCAP2));
+  Unpacked unpacked = unpack(cpu, builds, select(process, cpu, isas));
   unpacked.launcher = {const_cast<char*>(isapack_file), header.end + sizeof(std::uint64_t)};
 
   const bool in_place_first = (header.flags & packed::in_place) != 0;

@@ -217,7 +217,8 @@ void bind(const View& proxy) {
     }
   }
   dlerror();  // or the caller would see the symbols that were not found as its own failure
-  seal(records, slots + header.symbol_count);
+  // musl's malloc uses the spare parts of a library's writable pages.
+  if (dlvsym != nullptr) seal(records, slots + header.symbol_count);
   if (build == nullptr && !is_module(proxy)) raise_after_dlopen(proxy);
 }
 

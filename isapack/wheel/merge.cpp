@@ -132,11 +132,17 @@ class Merger {
 
   /// One copy serves all proxies whose places are fixed relative to it.
   const std::string& runtime_for(const std::string& member) {
-    const std::string name = name_.project + "-" + name_.version + ".isapack";
-    const auto [place, is_new] =
-        runtimes_.emplace(installed_root(member), fs::path(member).replace_filename(name));
-    if (is_new) add(place->second, generated(std::string(proxy_runtime_image())));
-    return place->second;
+    std::string& runtime = runtimes_[installed_root(member)];
+    if (!runtime.empty()) return runtime;
+    // Where possible outside the .data folder, so that a wheel that is merely unzipped works too.
+    const auto first = std::find_if(plan_.fates.begin(), plan_.fates.end(), [&](const auto& file) {
+      return file.second == Fate::proxied &&
+             installed_path(file.first) == installed_root(member) + "/" + file.first;
+    });
+    runtime = fs::path(first != plan_.fates.end() ? first->first : member)
+                  .replace_filename(name_.project + "-" + name_.version + ".isapack");
+    add(runtime, generated(std::string(proxy_runtime_image())));
+    return runtime;
   }
 
   void add_packed(const std::string& member) {

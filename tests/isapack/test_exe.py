@@ -94,7 +94,8 @@ def test_it_needs_neither_environment_nor_its_own_path(packed, tmp_path):
 
 @pytest.mark.parametrize("mode", ["exec", "in-place"])
 @pytest.mark.parametrize(
-    "flags", ["-no-pie", "-static", "-static-pie", "-zexecstack", "-fuse-ld=lld", "musl", "musl -static"]
+    "flags",
+    ["-no-pie", "-static", "-static-pie", "-zexecstack", "-fuse-ld=lld", "musl", "musl -static"],
 )
 def test_kinds_of_executable(tmp_path, flags, mode):
     compiler = "musl-gcc" if "musl" in flags else "gcc"
@@ -168,6 +169,11 @@ def test_output_is_reproducible_and_can_be_taken_apart(builds, tmp_path):
         assert (tmp_path / f"parts/first.{level}").read_bytes() == path.read_bytes()
 
 
+def test_extraction_with_bmi2_but_no_lzcnt(packed, builds, tmp_path):
+    run(*emulated("Haswell,-abm"), ISAPACK, "extract", packed, "-o", tmp_path)
+    assert (tmp_path / "probe.x86-64-v2").read_bytes() == builds["x86-64-v2"].read_bytes()
+
+
 def test_strip_does_it_no_harm(packed, tmp_path):
     copy = shutil.copy(packed, tmp_path)
     run("strip", copy, status=None)
@@ -186,7 +192,12 @@ def test_an_altered_file_says_so(packed, tmp_path):
     after_guard = 4096
     places = random.Random(1).sample(range(after_guard, len(whole)), 30)
     header = whole.index(b"isapack\0") + 8
-    for place in [*places, *range(header, header + 24), *range(len(whole) - 3000, len(whole), 111), -1]:
+    for place in [
+        *places,
+        *range(header, header + 24),
+        *range(len(whole) - 3000, len(whole), 111),
+        -1,
+    ]:
         altered = bytearray(whole)
         altered[place] ^= 0x10
         done = run(write_program(tmp_path / "altered", altered), status=127)

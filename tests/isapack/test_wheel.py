@@ -199,7 +199,9 @@ def test_a_program_calls_a_selected_library(tmp_path, compiler):
 def test_a_call_below_the_baseline_exits_126(tmp_path):
     files = program_files(tmp_path, NEW, "puts(core_level())")
     inputs = {NEW: make_wheel(tmp_path, {"libcore.so": files["demo/libcore.so"]})}
-    tool = shutil.copy(files["demo/tool"], unpack(merge(tmp_path / "out", inputs), tmp_path / "site"))
+    tool = shutil.copy(
+        files["demo/tool"], unpack(merge(tmp_path / "out", inputs), tmp_path / "site")
+    )
     assert "this CPU lacks avx" in run(*emulated("x86-64-v2"), tool, status=126).stderr
 
 
@@ -212,7 +214,9 @@ def test_a_program_that_shares_a_selected_variable_is_refused(tmp_path):
 
 
 def test_output_is_reproducible(wheels, merged, tmp_path):
-    again = merge(tmp_path / "a", dict(reversed(wheels.items())), env={"TZ": "XXX-9", "LC_ALL": "C"})
+    again = merge(
+        tmp_path / "a", dict(reversed(wheels.items())), env={"TZ": "XXX-9", "LC_ALL": "C"}
+    )
     assert again.read_bytes() == merged.read_bytes()
     dated = merge(tmp_path / "b", wheels, env={"SOURCE_DATE_EPOCH": "1700000000"})
     with zipfile.ZipFile(dated) as archive:

@@ -23,7 +23,10 @@ def pair(modules, tmp_path):
     def make(changes=None, **options):
         old = {"fast.abi3.so": modules[OLD], "demo.py": "A = 1\n"}
         new = old | {"fast.abi3.so": modules[NEW]} | (changes or {})
-        return {OLD: make_wheel(tmp_path / OLD, old), NEW: make_wheel(tmp_path / NEW, new, **options)}
+        return {
+            OLD: make_wheel(tmp_path / OLD, old),
+            NEW: make_wheel(tmp_path / NEW, new, **options),
+        }
 
     return make
 
@@ -65,7 +68,9 @@ def test_files_that_may_differ(pair, tmp_path):
     assert members["demo.py"] == b"A = 1\n"
     assert members[f"{INFO}/sboms/{NEW}/build.json"] == NEW.encode()
     assert not {"notes.txt", f"{INFO}/RECORD.jws"} & members.keys()
-    assert "matches no file" in pack("wheel", tmp_path, inputs, "--from-baseline=x", status=2).stderr
+    assert (
+        "matches no file" in pack("wheel", tmp_path, inputs, "--from-baseline=x", status=2).stderr
+    )
 
 
 def test_a_wheel_that_needs_more_than_declared(pair, tmp_path):
