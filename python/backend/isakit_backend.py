@@ -36,7 +36,7 @@ def build_wheel(
 
 
 def _repaired(wheel: Path) -> Path:
-    """The wheel as it is where auditwheel is absent or has no tag for it: it still suits this system."""
+    """Where auditwheel is absent or fails, the same wheel: it still suits this system."""
     output = wheel.parent / "repaired"
     command = [sys.executable, "-m", "auditwheel", "repair", "-w", str(output), str(wheel)]
     if subprocess.run(command, check=False).returncode == 0:

@@ -1,6 +1,5 @@
 import pytest
 from harness import LEVELS
-
 from isapack.packing import compile_c, library, make_wheel, merge, module, pack
 
 

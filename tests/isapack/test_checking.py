@@ -4,7 +4,6 @@ import json
 
 import pytest
 from harness import ISACHECK, LEVELS, run
-
 from isapack.packing import compile_c, library, make_wheel, merge, module, pack, unpack
 
 OLD, NEW = "x86-64", "x86-64-v3"

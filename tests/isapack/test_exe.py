@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from harness import ISAPACK, LEVELS, QEMU_CPUS, emulated, glibc_levels, need, run
-
 from isapack.packing import DATA, compile_c, library, pack
 
 DAMAGED = "truncated or damaged, so nothing was run"

@@ -4,7 +4,6 @@ import zipfile
 
 import pytest
 from harness import LEVELS, QEMU_CPUS, emulated, glibc_levels, need, run
-
 from isapack.packing import (
     INFO,
     compile_c,

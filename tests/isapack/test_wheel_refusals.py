@@ -4,7 +4,6 @@ import warnings
 import zipfile
 
 import pytest
-
 from isapack.packing import INFO, make_wheel, members_of, merge, module, pack
 
 OLD, NEW = "x86-64", "x86-64-v3"
