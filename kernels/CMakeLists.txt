@@ -53,7 +53,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   endif()
 endif()
 
-if(SKBUILD OR (BUILD_TESTING AND NOT CMAKE_CROSSCOMPILING))
+if(PROJECT_IS_TOP_LEVEL AND SKBUILD_PROJECT_NAME STREQUAL "isakit_kernels")
   add_subdirectory(python)
 endif()
 

@@ -87,10 +87,26 @@ class Cases:
         a, b, out = random(m, k), random(k, n), random(m, n)
         case = self.compute_bound(out, m * k * n)
         case.add(OURS, ik.matmul, a, b, out=out)
-        case.add("PyTorch", torch.mm, torch.from_numpy(a), torch.from_numpy(b), out=torch.from_numpy(out))
-        case.add("oneDNN", self.c.onednn_matmul, pointer(a), pointer(b), pointer(out), sizes(m, k, n))
+        case.add(
+            "PyTorch", torch.mm, torch.from_numpy(a), torch.from_numpy(b), out=torch.from_numpy(out)
+        )
+        case.add(
+            "oneDNN", self.c.onednn_matmul, pointer(a), pointer(b), pointer(out), sizes(m, k, n)
+        )
         factors = ctypes.c_float(1), pointer(a), k, pointer(b), n, ctypes.c_float(0)
-        case.add("OpenBLAS", self.blas.cblas_sgemm, ROW_MAJOR, AS_IS, AS_IS, m, n, k, *factors, pointer(out), n)
+        case.add(
+            "OpenBLAS",
+            self.blas.cblas_sgemm,
+            ROW_MAJOR,
+            AS_IS,
+            AS_IS,
+            m,
+            n,
+            k,
+            *factors,
+            pointer(out),
+            n,
+        )
         return case
 
     def prelu(self, *shape: int) -> Case:
@@ -108,7 +124,16 @@ class Cases:
         case.add(OURS, ik.transpose, x, out=out)
         case.add("PyTorch", torch.from_numpy(out).copy_, torch.from_numpy(x).T)
         arrays = pointer(x), columns, pointer(out), rows
-        case.add("OpenBLAS", self.blas.cblas_somatcopy, ROW_MAJOR, TRANSPOSED, rows, columns, ctypes.c_float(1), *arrays)
+        case.add(
+            "OpenBLAS",
+            self.blas.cblas_somatcopy,
+            ROW_MAJOR,
+            TRANSPOSED,
+            rows,
+            columns,
+            ctypes.c_float(1),
+            *arrays,
+        )
         return case
 
     def spectrogram(self, samples: int, nfft: int, hop: int) -> Case:
@@ -126,7 +151,9 @@ class Cases:
             return out.reshape(frames, -1).T
 
         def with_torch() -> Any:
-            z = torch.stft(torch.from_numpy(x), nfft, hop, window=window, center=False, return_complex=True)
+            z = torch.stft(
+                torch.from_numpy(x), nfft, hop, window=window, center=False, return_complex=True
+            )
             return z.real.square().addcmul_(z.imag, z.imag)
 
         case.add("FFTW", with_fftw)
@@ -140,7 +167,9 @@ class Cases:
             return self.conv2d(random(1, 64, side, side), random(64, 1, 3, 3), 1, 64)
 
         def thin(dtype: type) -> Case:
-            return self.conv2d(random(100, 1, 100, 100, dtype=dtype), random(3, 1, 3, 3, dtype=dtype))
+            return self.conv2d(
+                random(100, 1, 100, 100, dtype=dtype), random(3, 1, 3, 3, dtype=dtype)
+            )
 
         def dense() -> Case:
             return self.conv2d(random(1, 64, 56, 56), random(64, 64, 3, 3), 1)

@@ -3,7 +3,8 @@
 #include <fftw3.h>
 
 fftwf_plan fftw_spectrogram_plan(int nfft) {
-  return fftwf_plan_dft_r2c_1d(nfft, fftwf_alloc_real(nfft), fftwf_alloc_complex(nfft / 2 + 1), FFTW_MEASURE);
+  return fftwf_plan_dft_r2c_1d(nfft, fftwf_alloc_real(nfft), fftwf_alloc_complex(nfft / 2 + 1),
+                               FFTW_MEASURE);
 }
 
 void fftw_spectrogram(fftwf_plan plan, const float* x, const float* window, float* out, int nfft,

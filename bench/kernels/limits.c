@@ -48,7 +48,8 @@ void multiply_adds(long count) {
     __asm__("" : "+v"(factor));
     for (long i = count / omp_get_num_threads() / chains / (long)(sizeof(vector) / 4); i > 0; --i) {
 #pragma GCC unroll chains
-      for (int j = 0; j < chains; ++j) __asm__ volatile("vfmadd231ps %1, %1, %0" : "+v"(sums[j]) : "v"(factor));
+      for (int j = 0; j < chains; ++j)
+        __asm__ volatile("vfmadd231ps %1, %1, %0" : "+v"(sums[j]) : "v"(factor));
     }
   }
 }

@@ -60,7 +60,8 @@ static void add_step(struct job* job, dnnl_primitive_desc_t plan, struct step st
 static void add_reorder(struct job* job, dnnl_memory_t from, dnnl_memory_t to) {
   dnnl_primitive_desc_t plan;
   if (from == to) return;
-  dnnl_reorder_primitive_desc_create(&plan, layout_of(from), job->engine, layout_of(to), job->engine, NULL);
+  dnnl_reorder_primitive_desc_create(&plan, layout_of(from), job->engine, layout_of(to),
+                                     job->engine, NULL);
   add_step(job, plan, (struct step){NULL, 2, {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}});
 }
 
@@ -80,7 +81,10 @@ static struct job* finish(struct job* job, dnnl_primitive_desc_t plan, dnnl_memo
   onednn_run(job);
   job->count = 0;
   add_reorder(job, x, source);
-  add_step(job, plan, (struct step){NULL, 3, {{DNNL_ARG_SRC, source}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_DST, result}}});
+  add_step(
+      job, plan,
+      (struct step){
+          NULL, 3, {{DNNL_ARG_SRC, source}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_DST, result}}});
   add_reorder(job, result, out);
   return job;
 }
@@ -95,7 +99,8 @@ struct job* onednn_conv2d(float* x, const dnnl_dim_t* x_shape, float* w, const d
   if (dnnl_convolution_forward_primitive_desc_create(
           &plan, job->engine, dnnl_forward_inference, dnnl_convolution_auto,
           describe(4, x_shape, any_layout), describe(4 + grouped, w_shape + !grouped, 1), NULL,
-          describe(4, out_shape, any_layout), strides, dilations, paddings, paddings, NULL) != dnnl_success) {
+          describe(4, out_shape, any_layout), strides, dilations, paddings, paddings,
+          NULL) != dnnl_success) {
     return NULL;
   }
   return finish(job, plan, wrap(job, describe(4, x_shape, 0), x),

@@ -16,7 +16,9 @@ from results import Results, markdown
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent.parent / "docs" / "kernels.md"
-GENERATED = re.compile(r"(?<=<!-- bench/kernels/run writes from here -->\n).*(?=<!-- to here -->)", re.S)
+GENERATED = re.compile(
+    r"(?<=<!-- bench/kernels/run writes from here -->\n).*(?=<!-- to here -->)", re.S
+)
 
 FAIRNESS = {
     # PyTorch's conv2d and prelu take no `out`. A heap that never shrinks spares them page faults.
@@ -45,13 +47,26 @@ def build_helpers(isa: str, folder: str) -> str:
 
 
 def measure(helpers: str, caps: dict[str, str], threads: int, options: list[str]) -> Any:
-    counts = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], str(threads))
-    command = [sys.executable, "-B", str(HERE / "measure.py"), helpers, f"--threads={threads}", *options]
+    counts = dict.fromkeys(
+        ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], str(threads)
+    )
+    command = [
+        sys.executable,
+        "-B",
+        str(HERE / "measure.py"),
+        helpers,
+        f"--threads={threads}",
+        *options,
+    ]
     return json.loads(subprocess.check_output(command, env=os.environ | FAIRNESS | caps | counts))
 
 
 def describe_setup() -> str:
-    cpu = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M))
+    cpu = dict(
+        re.findall(
+            r"^(model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M
+        )
+    )
     records = (path.stem.rsplit("-", 2) for path in Path(sys.prefix, "conda-meta").glob("*.json"))
     versions = {name: version for name, version, _ in records}
     peers = ", ".join(f"{title} {versions[name]}" for name, title in PEER_PACKAGES.items())

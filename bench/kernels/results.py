@@ -33,7 +33,9 @@ class Results:
         found = {(c["isa"], c["threads"]): c for c in configurations}
         self.peers, self.jit = (
             {
-                (isa, threads): {name: Timing(**case) for name, case in found[isa, threads][group].items()}
+                (isa, threads): {
+                    name: Timing(**case) for name, case in found[isa, threads][group].items()
+                }
                 for isa in self.isas
                 for threads in (1, 2)
             }
@@ -68,7 +70,11 @@ def time_table(results: Results) -> str:
         [
             name,
             f"{one.ms[OURS]:.3g}",
-            ", ".join(f"{who} {ms:.3g}" for who, ms in sorted(one.ms.items(), key=lambda item: item[1]) if who not in (OURS, LIMIT)),
+            ", ".join(
+                f"{who} {ms:.3g}"
+                for who, ms in sorted(one.ms.items(), key=lambda item: item[1])
+                if who not in (OURS, LIMIT)
+            ),
             f"{one.ms[LIMIT] / one.ms[OURS]:.0%} of {one.bound}",
             f"{one.ms[OURS] / results.peers[isa, 2][name].ms[OURS]:.2f}",
         ]

@@ -52,7 +52,8 @@ HWY_INLINE void unshuffle_columns(D d, const T* from, Index pitch, const Use& us
   for (Index j = 0; j < count; ++j) use(j, now[j]);
 }
 
-/// A vector whose 128-bit blocks lie `step` apart. Loads that insert a block spare the shuffle port.
+/// A vector whose 128-bit blocks lie `step` apart. Loads that insert a block spare the shuffle
+/// port.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const T* from, [[maybe_unused]] Index step) {
   constexpr Index blocks = lanes_of<D> * size_of<T> / 16;

@@ -10,7 +10,8 @@ struct Caches {
   Index l1 = Index{32} << 10;
   Index l2 = Index{512} << 10;
   Index l3 = Index{8} << 20;
-  bool slow_streaming = false;  ///< a long run of stores is faster through the caches than past them
+  bool slow_streaming =
+      false;  ///< a long run of stores is faster through the caches than past them
 };
 
 /// `reported` with each size that no real CPU has replaced by its default.

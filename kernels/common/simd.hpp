@@ -73,8 +73,8 @@ HWY_INLINE Vec<T> splat(T value) {
   return hn::Set(Tag<T>(), value);
 }
 
-/// Calls visit(i) for vectors that cover [0, count), which must hold at least one. The last overlaps
-/// the one before it, so that there is no scalar tail.
+/// Calls visit(i) for vectors that cover [0, count), which must hold at least one. The last
+/// overlaps the one before it, so that there is no scalar tail.
 template <class T, class Visit>
 HWY_INLINE void cover(Index count, const Visit& visit) {
   const Index last = count - lanes<T>();

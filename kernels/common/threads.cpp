@@ -50,7 +50,9 @@ class Affinity {
 
  private:
 #endif
-  static int all_cpus() { return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1); }
+  static int all_cpus() {
+    return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  }
 };
 
 int environment_limit() {
@@ -168,7 +170,8 @@ class Pool {
     for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     try {
-      while (workers_.size() < count) workers_.emplace_back(&Pool::serve, this, workers_.size() + 1);
+      while (workers_.size() < count)
+        workers_.emplace_back(&Pool::serve, this, workers_.size() + 1);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others take its share
     }
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
@@ -250,7 +253,9 @@ double& thread_threshold() {
 }
 
 int threads_for(double bytes, double multiply_adds) {
-  const double useful = std::max(bytes / bytes_per_thread, multiply_adds / multiply_adds_per_thread) / thread_threshold();
+  const double useful =
+      std::max(bytes / bytes_per_thread, multiply_adds / multiply_adds_per_thread) /
+      thread_threshold();
   return useful < 2 ? 1 : static_cast<int>(std::min<double>(useful, num_threads()));
 }
 

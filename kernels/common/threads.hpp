@@ -12,7 +12,8 @@ namespace isakit::kernels {
 /// multiply-adds.
 int threads_for(double bytes, double multiply_adds = 0);
 
-/// Scales the least work that threads_for() gives a thread. Tests lower it to share out small calls.
+/// Scales the least work that threads_for() gives a thread. Tests lower it to share out small
+/// calls.
 double& thread_threshold();
 
 using TaskRange = std::function<void(Index begin, Index end)>;

@@ -14,8 +14,11 @@ struct Implementation {
 /// Best first. The last takes every call.
 template <class T>
 constexpr Implementation<T> implementations[] = {
-    {"depthwise3x3", offer_depthwise3x3<T>}, {"winograd", offer_winograd<T>}, {"jit", offer_jit<T>},
-    {"direct", offer_direct<T>},             {"plain", offer_plain<T>},
+    {"depthwise3x3", offer_depthwise3x3<T>},
+    {"winograd", offer_winograd<T>},
+    {"jit", offer_jit<T>},
+    {"direct", offer_direct<T>},
+    {"plain", offer_plain<T>},
 };
 
 template <class T>
@@ -28,8 +31,9 @@ Offer<T> offer_of(const Implementation<T>& implementation, const Conv& conv, int
 template <class T>
 int threads_of(const Conv& conv) {
   const double written = rough_product(conv.out_count(), size_of<T>);
-  return threads_for(written + rough_product(conv.parts(), conv.inputs, conv.in_plane(), size_of<T>),
-                     rough_product(written / 4, conv.inputs, conv.taps()));
+  return threads_for(
+      written + rough_product(conv.parts(), conv.inputs, conv.in_plane(), size_of<T>),
+      rough_product(written / 4, conv.inputs, conv.taps()));
 }
 
 template <class T>
@@ -60,8 +64,9 @@ void conv2d(const Input<float>& x, const Input<float>& w, const std::optional<In
   checked_conv2d(x, w, bias, out, options);
 }
 
-void conv2d(const Input<double>& x, const Input<double>& w, const std::optional<Input<double>>& bias,
-            const View<double>& out, const Conv2dOptions& options) {
+void conv2d(const Input<double>& x, const Input<double>& w,
+            const std::optional<Input<double>>& bias, const View<double>& out,
+            const Conv2dOptions& options) {
   checked_conv2d(x, w, bias, out, options);
 }
 

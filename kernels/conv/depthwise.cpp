@@ -22,7 +22,9 @@ class Depthwise {
     band_ = even_block(conv.y.out, bytes / size_of<T> / conv.x.in, depthwise_strip);
   }
 
-  Index bytes_per_thread() const { return (zeros() + (stream_ ? band_ * conv_.x.out : 0)) * size_of<T>; }
+  Index bytes_per_thread() const {
+    return (zeros() + (stream_ ? band_ * conv_.x.out : 0)) * size_of<T>;
+  }
 
   bool operator()(const Operands<T>& data) const {
     const Index bands = divide_up(conv_.y.out, band_);
@@ -69,7 +71,6 @@ Offer<T> offer_depthwise3x3(const Conv& conv, int threads) {
   if (conv.x.padding > 1) return {"the padding at the sides is more than 1"};
   if (conv.x.out <= vector_lanes<T>()) return {"the rows are no longer than a vector"};
   if (conv.x.in > max_width) return {"the rows are too long for the scratch"};
-  if (tune("NODW", 0)) return {"tune"};
   const Depthwise<T> depthwise(conv, threads);
   return {nullptr, depthwise, 0, depthwise.bytes_per_thread()};
 }

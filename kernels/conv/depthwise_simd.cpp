@@ -29,8 +29,8 @@ struct Strip {
 };
 
 template <Edge edge, class T, Index height, Index... j, class... V>
-HWY_INLINE void sum_vector(const Strip<T, height>& strip, Index x, std::integer_sequence<Index, j...>,
-                           V... sum) {
+HWY_INLINE void sum_vector(const Strip<T, height>& strip, Index x,
+                           std::integer_sequence<Index, j...>, V... sum) {
   ((sum = splat(strip.bias)), ...);
   ISAKIT_UNROLL
   for (Index r = 0; r < height + 2; ++r) {
@@ -70,7 +70,8 @@ HWY_INLINE Index take_strips(const Conv& conv, const DepthwiseRows<T>& job, Inde
     ISAKIT_UNROLL
     for (Index r = 0; r < height + 2; ++r) {
       const Index i = job.first + done + r - y.padding;
-      strip.rows[r] = (i >= 0 && i < y.in ? job.plane + i * in_width : job.zeros) + (padded ? 0 : 1);
+      strip.rows[r] =
+          (i >= 0 && i < y.in ? job.plane + i * in_width : job.zeros) + (padded ? 0 : 1);
     }
     strip.out = job.out + done * strip.width;
     if (padded) sum_vector<Edge::left>(strip, 0, rows, zero_for<T, j>()...);

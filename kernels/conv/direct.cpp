@@ -34,21 +34,26 @@ Window window_for(const Conv& conv, Index rows, Index columns) {
   // many filters that costs more than packing a phase for each tap, which leaves no such gap.
   const Phases shared = shared_phases(conv.x, columns);
   const bool gapless = rough_product(shared.length - columns, conv.outputs, conv.y.taps) >
-                       rough_product(tune("GAP", 8), columns, std::min(conv.y.stride, conv.y.taps));
+                       rough_product(8, columns, std::min(conv.y.stride, conv.y.taps));
   return {shared_phases(conv.y, rows), gapless ? separate_phases(conv.x, columns) : shared};
 }
 
 template <class T>
 Block choose_block(const Conv& conv, int threads) {
   Block block{even_block(conv.inputs, max_depth / conv.taps()),
-              even_block(conv.outputs, max_filters, 2), conv.y.out, conv.x.out, {}};
+              even_block(conv.outputs, max_filters, 2),
+              conv.y.out,
+              conv.x.out,
+              {}};
   const Index lanes = vector_lanes<T>();
-  const double budget = static_cast<double>(caches().l2) / tune("DL2", 2) / size_of<T>;
+  const double budget = static_cast<double>(caches().l2) / 2 / size_of<T>;
   const auto fits = [&] {
     block.window = window_for(conv, block.rows, block.columns);
     const double positions = rough_product(block.rows, block.window.pitch());
     return positions <= max_positions &&
-           rough_product(block.channels, block.window.rough_channel()) + rough_product(block.filters, positions) <= budget;
+           rough_product(block.channels, block.window.rough_channel()) +
+                   rough_product(block.filters, positions) <=
+               budget;
   };
   const auto shrink = [](Index size, Index total, Index multiple) {
     return even_block(total, size - divide_up(size, 4), multiple);
@@ -102,7 +107,9 @@ class Direct {
         packed_size_(round_up(block_.channels * block_.window.channel(), lanes_) + lanes_),
         sums_pitch_(round_up(block_.positions(block_.rows), lanes_)) {}
 
-  Index bytes_per_thread() const { return (packed_size_ + block_.filters * sums_pitch_) * size_of<T>; }
+  Index bytes_per_thread() const {
+    return (packed_size_ + block_.filters * sums_pitch_) * size_of<T>;
+  }
 
   Index shared_bytes() const {
     const Index weights = is_thin(conv_) ? conv_.groups * conv_.outputs * conv_.inputs : 0;
@@ -146,7 +153,8 @@ class Direct {
     const bool in_place = block_.window.pitch() == conv_.x.out && block_.columns == conv_.x.out;
     T* sums = in_place ? out : packed + packed_size_;
     const Index pitch = in_place ? conv_.out_plane() : sums_pitch_;
-    const Index positions = in_place ? block_.positions(rows) : round_up(block_.positions(rows), lanes_);
+    const Index positions =
+        in_place ? block_.positions(rows) : round_up(block_.positions(rows), lanes_);
     const Index width = even_block(positions, panel_width<T>(), lanes_);
 
     for (Index c = 0; c < conv_.inputs; c += block_.channels) {
@@ -163,8 +171,8 @@ class Direct {
       }
     }
     for (Index m = 0; !in_place && m < filters; ++m) {
-      copy_rows<T>({sums + m * pitch, block_.window.pitch(), out + m * conv_.out_plane(), conv_.x.out,
-                    rows, std::min(block_.columns, conv_.x.out - at.column)});
+      copy_rows<T>({sums + m * pitch, block_.window.pitch(), out + m * conv_.out_plane(),
+                    conv_.x.out, rows, std::min(block_.columns, conv_.x.out - at.column)});
     }
   }
 
@@ -181,7 +189,7 @@ class Direct {
 bool is_thin(const Conv& conv) {
   constexpr double max_weights = 1 << 20;
   const bool one_chain = conv.inputs == 1 || conv.inputs * conv.taps() <= max_depth;
-  return one_chain && std::min(conv.inputs, conv.outputs) <= tune("THIN", 4) &&
+  return one_chain && std::min(conv.inputs, conv.outputs) <= 4 &&
          rough_product(conv.groups, conv.outputs, conv.inputs, conv.taps()) <= max_weights;
 }
 

@@ -10,7 +10,8 @@ constexpr const char* kernel = "conv2d";
 void check_layout(const char* name, const Shape& shape, const char* layout) {
   checked_count(kernel, name, shape);
   if (shape.size() == 4) return;
-  refuse(kernel, name + (" has shape " + to_text(shape)) + ", but must have the axes " + layout + ".");
+  refuse(kernel,
+         name + (" has shape " + to_text(shape)) + ", but must have the axes " + layout + ".");
 }
 
 void check_channels(const Shape& x, const Shape& w, Index groups) {
@@ -22,17 +23,19 @@ void check_channels(const Shape& x, const Shape& w, Index groups) {
   if (x[1] % groups != 0) refuse_channels("groups must divide x's channels");
   if (w[0] % groups != 0) refuse_channels("groups must divide w's first axis");
   if (w[1] != x[1] / groups) {
-    refuse_channels("w's second axis must be x's channels / groups, " + std::to_string(x[1] / groups));
+    refuse_channels("w's second axis must be x's channels / groups, " +
+                    std::to_string(x[1] / groups));
   }
   if (w[2] == 0 || w[3] == 0) refuse_channels("w's last two axes must not be empty");
 }
 
-Axis checked_axis(Index in, Index taps, const Conv2dOptions& options, Index Size2d::*side) {
+Axis checked_axis(Index in, Index taps, const Conv2dOptions& options, Index Size2d::* side) {
   Axis axis{in, in, taps, options.stride.*side, options.dilation.*side, options.padding.*side};
   require_at_least(kernel, "stride", axis.stride, 1);
   require_at_least(kernel, "dilation", axis.dilation, 1);
   require_at_least(kernel, "padding", axis.padding, 0);
-  const Index reach = checked_count(kernel, "w, spread by the dilation,", {taps - 1, axis.dilation});
+  const Index reach =
+      checked_count(kernel, "w, spread by the dilation,", {taps - 1, axis.dilation});
   if (options.same_padding) {
     if (axis.stride != 1) refuse(kernel, "\"same\" padding needs a stride of 1.");
     axis.padding = reach / 2;

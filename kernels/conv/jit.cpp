@@ -34,18 +34,20 @@ class Jit {
     filters_ = registers == 32 ? max_filters : 3;
     while (conv.outputs % filters_ != 0) --filters_;
     strip_ = even_block(conv.y.out, stencil_rows(registers, filters_, conv.y.taps));
-    const Index rows = caches().l1 / tune("JB", 2) / size_of<T> / conv.x.out / conv.inputs;
+    const Index rows = caches().l1 / 2 / size_of<T> / conv.x.out / conv.inputs;
     band_ = even_block(conv.y.out, rows, strip_);
     in_place_ = conv.y.padding == 0 && conv.x.padding == 0 && conv.x.stride == 1 &&
                 conv.x.out + (conv.x.taps - 1) * conv.x.dilation == conv.x.in &&
                 (conv.y.out - 1) * conv.y.stride + (conv.y.taps - 1) * conv.y.dilation < conv.y.in;
     window_ = {shared_phases(conv.y, band_), shared_phases(conv.x, conv.x.out)};
-    if (!in_place_ && rough_product(window_.rough_channel(), conv.inputs, size_of<T>) > max_window_bytes) {
+    if (!in_place_ &&
+        rough_product(window_.rough_channel(), conv.inputs, size_of<T>) > max_window_bytes) {
       refusal_ = "the rows are too long for the scratch";
       return;
     }
     whole_ = generate(registers, strip_);
-    if (refusal_ == nullptr && conv.y.out % strip_ != 0) rest_ = generate(registers, conv.y.out % strip_);
+    if (refusal_ == nullptr && conv.y.out % strip_ != 0)
+      rest_ = generate(registers, conv.y.out % strip_);
   }
 
   const char* refusal() const { return refusal_; }
@@ -54,7 +56,9 @@ class Jit {
     return conv_.groups * conv_.outputs * conv_.inputs * conv_.taps() * size_of<T>;
   }
 
-  Index bytes_per_thread() const { return in_place_ ? 0 : conv_.inputs * window_.channel() * size_of<T>; }
+  Index bytes_per_thread() const {
+    return in_place_ ? 0 : conv_.inputs * window_.channel() * size_of<T>;
+  }
 
   bool operator()(Operands<T> data) const {
     const std::vector<T> reordered = weights_by_column(conv_, data.w);
@@ -75,9 +79,20 @@ class Jit {
   std::shared_ptr<const Stencil> generate(Index registers, Index rows) {
     Index vector = vector_bytes();
     while (vector > conv_.x.out * size_of<T>) vector /= 2;
-    StencilShape shape{size_of<T>, vector, registers, filters_, rows, conv_.x.out, conv_.out_plane(),
-                       conv_.inputs, in_place_ ? conv_.in_plane() : window_.channel(), in_pitch(),
-                       Shape(conv_.y.taps), Shape(conv_.x.taps), conv_.y.stride, conv_.y.dilation};
+    StencilShape shape{size_of<T>,
+                       vector,
+                       registers,
+                       filters_,
+                       rows,
+                       conv_.x.out,
+                       conv_.out_plane(),
+                       conv_.inputs,
+                       in_place_ ? conv_.in_plane() : window_.channel(),
+                       in_pitch(),
+                       Shape(conv_.y.taps),
+                       Shape(conv_.x.taps),
+                       conv_.y.stride,
+                       conv_.y.dilation};
     for (Index k = 0; k < conv_.y.taps; ++k) {
       shape.row_offsets[k] = in_place_ ? k * conv_.y.dilation * conv_.x.in : window_.row_offset(k);
     }
@@ -103,7 +118,8 @@ class Jit {
       const T* bias = data.bias != nullptr ? data.bias + first_filter + m : no_bias;
       T* out = data.out + (part * conv_.outputs + m) * conv_.out_plane() + row * conv_.x.out;
       if (strips != 0) whole_->function(in, w, bias, out, strips);
-      if (done != rows) rest_->function(in + done * in_pitch(), w, bias, out + done * conv_.x.out, 1);
+      if (done != rows)
+        rest_->function(in + done * in_pitch(), w, bias, out + done * conv_.x.out, 1);
     }
   }
 

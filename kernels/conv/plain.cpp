@@ -28,8 +28,9 @@ void compute(const Conv& conv, const Operands<T>& data, Index begin, Index end) 
     const Index column = next_digit(plane, conv.x.out);
     const Index row = next_digit(plane, conv.y.out);
     const Index filter = plane % (conv.groups * conv.outputs);
-    const double sum = weighted_sum(conv, data.x + plane / conv.outputs * conv.inputs * conv.in_plane(),
-                                    data.w + filter * conv.inputs * conv.taps(), row, column);
+    const double sum =
+        weighted_sum(conv, data.x + plane / conv.outputs * conv.inputs * conv.in_plane(),
+                     data.w + filter * conv.inputs * conv.taps(), row, column);
     data.out[at] = static_cast<T>(sum + (data.bias != nullptr ? data.bias[filter] : 0));
   }
 }

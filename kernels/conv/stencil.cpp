@@ -13,7 +13,7 @@ namespace isakit::kernels {
 
 Index stencil_rows(Index registers, Index filters, Index taps) {
   const Index for_weights = filters * std::min(taps, (registers / 2 - 1) / filters);
-  return std::min((registers - 1 - for_weights) / filters, tune("SR", 8));
+  return std::min((registers - 1 - for_weights) / filters, Index{8});
 }
 
 #ifdef ISAKIT_HAVE_XBYAK
@@ -26,8 +26,10 @@ bool offsets_fit(const StencilShape& shape) {
     return rough_product(*std::max_element(offsets.begin(), offsets.end()));
   };
   const double in = rough_product(2, shape.rows, shape.in_pitch) + largest(shape.row_offsets) +
-                    largest(shape.column_offsets) + rough_product(shape.channels > 1, shape.in_channel);
-  const double out = rough_product(shape.filters - 1, shape.out_plane) + rough_product(2, shape.rows, shape.width);
+                    largest(shape.column_offsets) +
+                    rough_product(shape.channels > 1, shape.in_channel);
+  const double out =
+      rough_product(shape.filters - 1, shape.out_plane) + rough_product(2, shape.rows, shape.width);
   return rough_product(std::max(in, out), shape.element_bytes) < 2e9;
 }
 
@@ -56,15 +58,19 @@ class Generator : public Xbyak::CodeGenerator {
   Xbyak::Xmm vector(Index number) const {
     const int index = static_cast<int>(number);
     if (shape_.vector_bytes == 16) return Xbyak::Xmm(index);
-    return shape_.vector_bytes == 32 ? Xbyak::Xmm(Xbyak::Ymm(index)) : Xbyak::Xmm(Xbyak::Zmm(index));
+    return shape_.vector_bytes == 32 ? Xbyak::Xmm(Xbyak::Ymm(index))
+                                     : Xbyak::Xmm(Xbyak::Zmm(index));
   }
   Xbyak::Xmm input() const { return vector(0); }
-  Xbyak::Xmm sum(Index filter, Index row) const { return vector(1 + row * shape_.filters + filter); }
+  Xbyak::Xmm sum(Index filter, Index row) const {
+    return vector(1 + row * shape_.filters + filter);
+  }
   Xbyak::Xmm weight(Index filter, Index slot) const { return sum(filter, shape_.rows + slot); }
 
   void broadcast(const Xbyak::Xmm& to, const Xbyak::Address& from) {
     if (single()) return vbroadcastss(to, from);
-    to.isXMM() ? vmovddup(to, from) : vbroadcastsd(Xbyak::Ymm(to.getIdx(), to.getKind(), to.getBit()), from);
+    to.isXMM() ? vmovddup(to, from)
+               : vbroadcastsd(Xbyak::Ymm(to.getIdx(), to.getKind(), to.getBit()), from);
   }
 
   /// The last vector of a row overlaps the one before it.
@@ -134,7 +140,8 @@ class Generator : public Xbyak::CodeGenerator {
         broadcast(weight(filter, slot), ptr[channel_weights_ + bytes(at)]);
       }
       for (Index row = 0; row < shape_.rows; ++row) {
-        uses_of_input_row[row * shape_.stride + (first + slot) * shape_.dilation].push_back({row, slot});
+        uses_of_input_row[row * shape_.stride + (first + slot) * shape_.dilation].push_back(
+            {row, slot});
       }
     }
     for (const auto& [input_row, uses] : uses_of_input_row) {
@@ -175,7 +182,9 @@ Stencil generate_stencil(const StencilShape& shape) {
 
 #else
 
-Stencil generate_stencil(const StencilShape&) { return {nullptr, "this build has no code generator"}; }
+Stencil generate_stencil(const StencilShape&) {
+  return {nullptr, "this build has no code generator"};
+}
 
 #endif
 

@@ -28,8 +28,8 @@ struct StencilShape {
   Index dilation;
 
   auto fields() const {
-    return std::tie(element_bytes, vector_bytes, registers, filters, rows, width, out_plane, channels,
-                    in_channel, in_pitch, row_offsets, column_offsets, stride, dilation);
+    return std::tie(element_bytes, vector_bytes, registers, filters, rows, width, out_plane,
+                    channels, in_channel, in_pitch, row_offsets, column_offsets, stride, dilation);
   }
   bool operator==(const StencilShape& other) const { return fields() == other.fields(); }
 };
@@ -37,7 +37,8 @@ struct StencilShape {
 struct Stencil {
   /// The weights are as weights_by_column() gives them. There is a bias for each filter. It runs
   /// over `strips` consecutive strips, at least one.
-  using Function = void (*)(const void* in, const void* weights, const void* bias, void* out, Index strips);
+  using Function = void (*)(const void* in, const void* weights, const void* bias, void* out,
+                            Index strips);
 
   Function function = nullptr;
   const char* refusal = nullptr;  ///< why there is no function

@@ -52,10 +52,11 @@ void pack_window(const Conv& conv, const Window& window, const T* channels, Inde
         T* plane = to + c * window.channel();
         if (present != window.plane()) std::fill_n(plane, window.plane(), T{0});
         if (present == 0) continue;
-        gather_rows<T>({channels + (c * conv.y.in + rows.first_input) * conv.x.in + columns.first_input,
-                        from_pitch, plane + rows.skipped * window.pitch() + columns.skipped,
-                        window.pitch(), rows.count, columns.count},
-                       conv.x.stride);
+        gather_rows<T>(
+            {channels + (c * conv.y.in + rows.first_input) * conv.x.in + columns.first_input,
+             from_pitch, plane + rows.skipped * window.pitch() + columns.skipped, window.pitch(),
+             rows.count, columns.count},
+            conv.x.stride);
       }
     }
   }

@@ -28,7 +28,7 @@ class Winograd {
         down_(divide_up(conv.y.out, 2)),
         lanes_(vector_lanes<T>()),
         panel_(panel_width<T>()),
-        filters_(even_block(conv.outputs, tune("WM", 66), tile_rows)),
+        filters_(even_block(conv.outputs, 66, tile_rows)),
         filter_pitch_(term_pitch(conv.groups * conv.outputs * conv.inputs + lanes_)) {}
 
   Index tiles() const { return conv_.batch * down_ * across_; }
@@ -66,7 +66,9 @@ class Winograd {
 
  private:
   /// An odd number of cache lines, so that the terms fall into different sets.
-  static Index term_pitch(Index elements) { return (divide_up(elements, per_line<T>) | 1) * per_line<T>; }
+  static Index term_pitch(Index elements) {
+    return (divide_up(elements, per_line<T>) | 1) * per_line<T>;
+  }
 
   Terms<T> terms_for(Index channels, T* data = nullptr) const {
     return {data, term_pitch(channels * (panel_ + lanes_)), panel_ + lanes_, channels};
@@ -74,7 +76,8 @@ class Winograd {
 
   /// Calls visit(part, run, terms) for the rows of tiles that make up a panel.
   template <class Visit>
-  void for_each_run(Index group, Index first, Index count, Terms<T> terms, const Visit& visit) const {
+  void for_each_run(Index group, Index first, Index count, Terms<T> terms,
+                    const Visit& visit) const {
     Index image = first;
     Index column = next_digit(image, across_);
     Index row = next_digit(image, down_);
@@ -91,9 +94,10 @@ class Winograd {
   bool run_panel(const Operands<T>& data, Index group, Index first, T* scratch) const {
     const Index count = std::min(panel_, tiles() - first);
     const Terms<T> inputs = terms_for(conv_.inputs, scratch);
-    for_each_run(group, first, count, inputs, [&](Index part, const TileRun& run, const Terms<T>& to) {
-      transform_inputs(conv_, data.x, data.x + part * conv_.inputs * conv_.in_plane(), run, to);
-    });
+    for_each_run(
+        group, first, count, inputs, [&](Index part, const TileRun& run, const Terms<T>& to) {
+          transform_inputs(conv_, data.x, data.x + part * conv_.inputs * conv_.in_plane(), run, to);
+        });
 
     bool finite = true;
     Terms<T> products = terms_for(filters_, scratch + winograd_terms * inputs.term_pitch);
@@ -107,10 +111,11 @@ class Winograd {
                            products.channels, conv_.inputs, round_up(count, lanes_)});
       }
       const T* bias = data.bias != nullptr ? data.bias + filter : nullptr;
-      for_each_run(group, first, count, products, [&](Index part, const TileRun& run, const Terms<T>& from) {
-        T* image = data.out + (part * conv_.outputs + m) * conv_.out_plane();
-        finite &= transform_outputs(conv_, from, bias, run, image);
-      });
+      for_each_run(group, first, count, products,
+                   [&](Index part, const TileRun& run, const Terms<T>& from) {
+                     T* image = data.out + (part * conv_.outputs + m) * conv_.out_plane();
+                     finite &= transform_outputs(conv_, from, bias, run, image);
+                   });
     }
     return finite;
   }
@@ -130,15 +135,15 @@ class Winograd {
 template <class T>
 Offer<T> offer_winograd(const Conv& conv, int threads) {
   if (const char* reason = unless_dense_3x3(conv)) return {reason};
-  if (std::min(conv.inputs, conv.outputs) < tune("WC", min_channels)) {
+  if (std::min(conv.inputs, conv.outputs) < min_channels) {
     return {"a group has too few channels to repay the transforms"};
   }
-  if (conv.inputs > max_inputs || rough_product(winograd_terms * size_of<T>, conv.groups, conv.outputs,
-                                                conv.inputs) > max_filter_bytes) {
+  if (conv.inputs > max_inputs || rough_product(winograd_terms * size_of<T>, conv.groups,
+                                                conv.outputs, conv.inputs) > max_filter_bytes) {
     return {"there are too many channels for the scratch"};
   }
   const Winograd<T> winograd(conv, threads);
-  if (winograd.tiles() < tune("WT", min_tiles) || std::min(conv.y.out, conv.x.out) < 6) {
+  if (winograd.tiles() < min_tiles || std::min(conv.y.out, conv.x.out) < 6) {
     return {"the images are too small to repay the transforms"};
   }
   return {nullptr, winograd, winograd.shared_bytes(), winograd.bytes_per_thread()};

@@ -28,7 +28,9 @@ HWY_INLINE void split(Vec<T> low, Vec<T> high, Vec<T>& even, Vec<T>& odd) {
 /// The lanes from `begin` to `end`, which may lie anywhere.
 template <class T>
 HWY_INLINE auto lanes_between(Index begin, Index end) {
-  const auto before = [](Index lane) { return hn::FirstN(Tag<T>(), std::clamp(lane, Index{0}, lanes<T>())); };
+  const auto before = [](Index lane) {
+    return hn::FirstN(Tag<T>(), std::clamp(lane, Index{0}, lanes<T>()));
+  };
   return hn::AndNot(before(begin), before(end));
 }
 
@@ -39,7 +41,8 @@ void transform_patch(const Conv& conv, const T* x, Index first, Index top, Index
   const Index n = lanes<T>();
   const Index span = 2 * n + 2;
   const Index begin = std::clamp(-left, Index{0}, span);
-  const Index end = std::clamp(conv.x.in - left, begin, 2 * tiles + 2 > begin ? 2 * tiles + 2 : begin);
+  const Index end =
+      std::clamp(conv.x.in - left, begin, 2 * tiles + 2 > begin ? 2 * tiles + 2 : begin);
   const auto m0 = lanes_between<T>(begin, end), m1 = lanes_between<T>(begin - n, end - n);
   const auto m2 = lanes_between<T>(begin - 2, end - 2);
   const auto m3 = lanes_between<T>(begin - 2 - n, end - 2 - n);
@@ -49,7 +52,8 @@ void transform_patch(const Conv& conv, const T* x, Index first, Index top, Index
   T spare[2 * max_lanes<T> + 2] = {};
 
   for (Index c = 0; c < terms.channels; ++c) {
-    const auto transform_row = [&](Index r, Vec<T>& t0, Vec<T>& t1, Vec<T>& t2, Vec<T>& t3) ISAKIT_INLINE_LAMBDA {
+    const auto transform_row = [&](Index r, Vec<T>& t0, Vec<T>& t1, Vec<T>& t2,
+                                   Vec<T>& t3) ISAKIT_INLINE_LAMBDA {
       const T* from = zeros;
       if (top + r >= 0 && top + r < height && begin != end) {
         const Index at = first + c * plane + (top + r) * width + left;
@@ -60,10 +64,12 @@ void transform_patch(const Conv& conv, const T* x, Index first, Index top, Index
           from = spare;
         }
       }
-      if (r >= 2) prefetch<Cache::second>(from, 4 * width), prefetch<Cache::second>(from, 4 * width + n);
+      if (r >= 2)
+        prefetch<Cache::second>(from, 4 * width), prefetch<Cache::second>(from, 4 * width + n);
       Vec<T> d0, d1, d2, d3;
       split<T>(hn::IfThenElseZero(m0, load(from)), hn::IfThenElseZero(m1, load(from + n)), d0, d1);
-      split<T>(hn::IfThenElseZero(m2, load(from + 2)), hn::IfThenElseZero(m3, load(from + 2 + n)), d2, d3);
+      split<T>(hn::IfThenElseZero(m2, load(from + 2)), hn::IfThenElseZero(m3, load(from + 2 + n)),
+               d2, d3);
       t0 = hn::Sub(d0, d2);
       t1 = hn::Add(d1, d2);
       t2 = hn::Sub(d2, d1);
@@ -114,7 +120,8 @@ void transform_filters(const T* w, Index count, T* terms, Index term_pitch) {
     for (Index f = 0; f < filters; f += n) {
       for (Index kx = 0; kx < 3; ++kx) {
         const T* top = taps + kx * pitch + f;
-        spread_filter_row(load(top), load(top + 3 * pitch), load(top + 6 * pitch), columns + kx * n, 3 * n);
+        spread_filter_row(load(top), load(top + 3 * pitch), load(top + 6 * pitch), columns + kx * n,
+                          3 * n);
       }
       for (Index r = 0; r < 4; ++r) {
         const T* row = columns + 3 * r * n;
@@ -131,7 +138,8 @@ void transform_inputs(const Conv& conv, const T* x, const T* image, const TileRu
   Terms<T> rest = terms;
   for (Index tile = 0; tile < run.tiles; tile += lanes<T>(), rest.data += lanes<T>()) {
     transform_patch(conv, x, image - x, run.row - conv.y.padding,
-                    run.column + 2 * tile - conv.x.padding, std::min(lanes<T>(), run.tiles - tile), rest);
+                    run.column + 2 * tile - conv.x.padding, std::min(lanes<T>(), run.tiles - tile),
+                    rest);
   }
 }
 
@@ -157,7 +165,8 @@ bool transform_outputs(const Conv& conv, const Terms<T>& terms, const T* bias, c
       T* to = image + m * plane + run.row * width + run.column + 2 * tile;
       const auto emit = [&](Vec<T> even, Vec<T> odd, T* row) ISAKIT_INLINE_LAMBDA {
         poison = hn::MulAdd(hn::IfThenElseZero(used, hn::Add(even, odd)), hn::Zero(d), poison);
-        prefetch<Cache::second>(row, 4 * width), prefetch<Cache::second>(row, 4 * width + lanes<T>());
+        prefetch<Cache::second>(row, 4 * width),
+            prefetch<Cache::second>(row, 4 * width + lanes<T>());
         store_alternately(hn::Add(even, offset), hn::Add(odd, offset),
                           std::min(2 * lanes<T>(), columns - 2 * tile), row);
       };
@@ -176,9 +185,13 @@ bool transform_outputs(const Conv& conv, const Terms<T>& terms, const T* bias, c
 
 template void transform_filters(const float*, Index, float*, Index);
 template void transform_filters(const double*, Index, double*, Index);
-template void transform_inputs(const Conv&, const float*, const float*, const TileRun&, const Terms<float>&);
-template void transform_inputs(const Conv&, const double*, const double*, const TileRun&, const Terms<double>&);
-template bool transform_outputs(const Conv&, const Terms<float>&, const float*, const TileRun&, float*);
-template bool transform_outputs(const Conv&, const Terms<double>&, const double*, const TileRun&, double*);
+template void transform_inputs(const Conv&, const float*, const float*, const TileRun&,
+                               const Terms<float>&);
+template void transform_inputs(const Conv&, const double*, const double*, const TileRun&,
+                               const Terms<double>&);
+template bool transform_outputs(const Conv&, const Terms<float>&, const float*, const TileRun&,
+                                float*);
+template bool transform_outputs(const Conv&, const Terms<double>&, const double*, const TileRun&,
+                                double*);
 
 }  // namespace isakit::kernels

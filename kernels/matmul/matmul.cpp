@@ -27,7 +27,8 @@ Sizes checked_sizes(const Shape& a, const Shape& b) {
   checked_count("matmul", "a", a);
   checked_count("matmul", "b", b);
   const auto refuse_shapes = [&](const std::string& reason) {
-    refuse("matmul", "a has shape " + to_text(a) + " and b has shape " + to_text(b) + ", " + reason);
+    refuse("matmul",
+           "a has shape " + to_text(a) + " and b has shape " + to_text(b) + ", " + reason);
   };
   if (a.empty() || b.empty()) refuse_shapes("but each needs at least one axis.");
   const Index b_rows = b.size() == 1 ? b[0] : b.end()[-2];
@@ -35,7 +36,11 @@ Sizes checked_sizes(const Shape& a, const Shape& b) {
     refuse_shapes("so a's " + std::to_string(a.back()) + " columns do not match b's " +
                   std::to_string(b_rows) + " rows.");
   }
-  Sizes sizes{leading_axes(a), leading_axes(b), {}, a.size() == 1 ? 1 : a.end()[-2], b_rows,
+  Sizes sizes{leading_axes(a),
+              leading_axes(b),
+              {},
+              a.size() == 1 ? 1 : a.end()[-2],
+              b_rows,
               b.size() == 1 ? 1 : b.back()};
   const bool a_longer = sizes.a_batch.size() > sizes.b_batch.size();
   sizes.batch = a_longer ? sizes.a_batch : sizes.b_batch;
@@ -57,10 +62,10 @@ struct Blocks {
 template <class T>
 Blocks choose_blocks(const Sizes& sizes, Index matrices, int threads) {
   const Index width = panel_width<T>();
-  const Index depth = even_block(sizes.depth, tune("KC", 1024) / size_of<T>);
+  const Index depth = even_block(sizes.depth, 1024 / size_of<T>);
   const Index parts = divide_up(threads, matrices);
   // Threads that share columns would each pack them, so rows are cut only when columns run out.
-  const Index fitting = caches().l2 / tune("L2", 2) / (depth * size_of<T>);
+  const Index fitting = caches().l2 / 2 / (depth * size_of<T>);
   const Index across = round_up(divide_up(sizes.columns, fitting + 1), parts);
   const Index columns = round_up(divide_up(sizes.columns, across), width);
   const Index down = divide_up(parts, divide_up(sizes.columns, columns));
@@ -72,9 +77,11 @@ template <class T>
 void multiply_block(const Panel<T>& block, T* packed) {
   const Index width = panel_width<T>();
   const Index lanes = vector_lanes<T>();
-  const Index step = tune("MR", 6);
+  const Index step = 6;
   for (Index i = 0, rows = 0; i < block.rows; i += rows) {
-    rows = i == 0 ? std::min(tile_rows, block.rows) : block.rows - i < step + tile_rows ? block.rows - i : step;
+    rows = i == 0                              ? std::min(tile_rows, block.rows)
+           : block.rows - i < step + tile_rows ? block.rows - i
+                                               : step;
     for (Index j = 0; j < block.columns; j += width) {
       Panel<T> panel = block;
       panel.a += i * block.a_pitch;
@@ -125,9 +132,10 @@ void multiply(const T* a, const T* b, T* c, const Sizes& sizes, Index matrices) 
         continue;
       }
       for (Index k = 0; k < depth; k += blocks.depth) {
-        multiply_block<T>({a_rows + k, depth, b_columns + k * n, n, c_block, n, rows,
-                           std::min(blocks.depth, depth - k), std::min(blocks.columns, n - j), k != 0},
-                          packed.as<T>());
+        multiply_block<T>(
+            {a_rows + k, depth, b_columns + k * n, n, c_block, n, rows,
+             std::min(blocks.depth, depth - k), std::min(blocks.columns, n - j), k != 0},
+            packed.as<T>());
       }
     }
   });
@@ -156,7 +164,9 @@ void checked_matmul(const Input<T>& a, const Input<T>& b, const View<T>& out) {
 
 }  // namespace
 
-Shape matmul_shape(const Shape& a, const Shape& b) { return result_shape(checked_sizes(a, b), a, b); }
+Shape matmul_shape(const Shape& a, const Shape& b) {
+  return result_shape(checked_sizes(a, b), a, b);
+}
 
 void matmul(const Input<float>& a, const Input<float>& b, const View<float>& out) {
   checked_matmul(a, b, out);

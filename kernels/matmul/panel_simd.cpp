@@ -28,7 +28,8 @@ HWY_INLINE void sum_tile(const Panel<T>& tile, std::integer_sequence<Index, i...
       ISAKIT_UNROLL
       for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, 8 * b_pitch + j);
     }
-    ((sum = hn::MulAdd(splat(a[i / vectors * a_pitch + k]), load(row + i % vectors * n), sum)), ...);
+    ((sum = hn::MulAdd(splat(a[i / vectors * a_pitch + k]), load(row + i % vectors * n), sum)),
+     ...);
     if constexpr (source == Source::copied) {
       ISAKIT_UNROLL
       for (Index j = 0; j < vectors; ++j) store(load(row + j * n), b_copy + (k * vectors + j) * n);
@@ -91,7 +92,8 @@ void multiply_ragged(TileFunction<T> multiply, const Panel<T>& tile, Index rows)
 template <Index rows, class T>
 HWY_INLINE void take_tiles(Panel<T>& rest) {
   if (rest.rows < rows) return;
-  const TileFunction<T> multiply = tile_function<T, rows>(rest, divide_up(rest.columns, lanes<T>()));
+  const TileFunction<T> multiply =
+      tile_function<T, rows>(rest, divide_up(rest.columns, lanes<T>()));
   // Eight rows run faster as two fours than as a six and a two.
   for (; rest.rows >= rows && (rows != 6 || rest.rows != 8); rest.rows -= rows) {
     rest.columns % lanes<T>() == 0 ? multiply(rest) : multiply_ragged(multiply, rest, rows);

@@ -11,7 +11,8 @@ constexpr Index task_elements = Index{1} << 14;
 
 void check_slope(const Shape& x, const Shape& slope) {
   const auto fits = [](Index from, Index to) { return from == 1 || from == to; };
-  if (slope.size() <= x.size() && std::equal(slope.rbegin(), slope.rend(), x.rbegin(), fits)) return;
+  if (slope.size() <= x.size() && std::equal(slope.rbegin(), slope.rend(), x.rbegin(), fits))
+    return;
 
   std::string advice = "Counting from the last, each axis of slope must be 1 or equal to x's.";
   if (slope.size() == 1 && x.size() > 1) {
@@ -78,7 +79,8 @@ void run(const T* x, const T* slope, T* out, Axes axes, Index count) {
   std::vector<T> repeated;
   if (const Index width = axes.extents.back();
       axes.strides == Shape{0, 1} && width < task_elements / 16 && count >= task_elements) {
-    while (repeated.size() < task_elements / 8) repeated.insert(repeated.end(), slope, slope + width);
+    while (repeated.size() < task_elements / 8)
+      repeated.insert(repeated.end(), slope, slope + width);
     slope = repeated.data();
     axes.extents[1] = static_cast<Index>(repeated.size());
     axes.extents[0] = divide_up(count, axes.extents[1]);

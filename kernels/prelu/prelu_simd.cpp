@@ -24,7 +24,7 @@ HWY_INLINE void store_run(const T* x, const T* slope, Index count, T* out) {
 template <bool streamed, bool per_element, class T>
 void long_run(const T* x, const T* slope, Index count, T* out) {
   const Index step = stream_step<T>(), n = lanes<T>();
-  const Index pages = tune("PP", 4), ahead = tune("PA", 1024) / size_of<T>;
+  const Index pages = 4, ahead = 1024 / size_of<T>;
   const auto uniform = splat(*slope);
   const auto line_at = [&](Index start) ISAKIT_INLINE_LAMBDA {
     prefetch(x + start, ahead);

@@ -1,9 +1,6 @@
-# pip needs the module. The tests build it too, where they can, as python/isakit_kernels.
+# pip needs the module. The tests build it too, where they can.
 if(SKBUILD)
   set(needed REQUIRED)
-else()
-  find_package(Python3 COMPONENTS Interpreter)
-  set(Python_EXECUTABLE "${Python3_EXECUTABLE}")
 endif()
 find_package(Python 3.10 ${needed} COMPONENTS Interpreter Development.Module)
 if(Python_FOUND)

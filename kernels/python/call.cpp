@@ -16,7 +16,8 @@ bool is_ndarray(nb::handle object) {
   return nb::isinstance(object, type);
 }
 
-[[noreturn]] void refuse_type(const char* kernel, const char* name, const char* wanted, nb::handle found) {
+[[noreturn]] void refuse_type(const char* kernel, const char* name, const char* wanted,
+                              nb::handle found) {
   nb::raise_type_error("%s: %s must be %s, not %s.", kernel, name, wanted, nb::str(found).c_str());
 }
 

@@ -55,7 +55,8 @@ class Call {
   template <class MakeShape, class Compute>
   nb::object write(const MakeShape& shape, const Compute& compute) {
     const bool direct = given_ != nullptr && given_->is_native();
-    const Array& result = direct ? *given_ : allocate(given_ != nullptr ? given_->shape() : shape());
+    const Array& result =
+        direct ? *given_ : allocate(given_ != nullptr ? given_->shape() : shape());
     {
       const nb::gil_scoped_release unlocked;
       result.is_single() ? compute(result.view<float>()) : compute(result.view<double>());

@@ -30,7 +30,8 @@ Size2d to_size(const char* name, handle value) {
   }
   const std::size_t count = nb::len(value);
   if (count != 1 && count != 2) {
-    throw nb::value_error(("conv2d: " + std::string(name) + " must be one integer or two.").c_str());
+    throw nb::value_error(
+        ("conv2d: " + std::string(name) + " must be one integer or two.").c_str());
   }
   return {to_integer("conv2d", name, value[0]), to_integer("conv2d", name, value[count - 1])};
 }
@@ -45,8 +46,8 @@ Conv2dOptions to_options(handle stride, handle padding, handle dilation, handle 
           to_size("dilation", dilation), to_integer("conv2d", "groups", groups), same};
 }
 
-nb::object run_conv2d(handle x, handle w, handle bias, handle stride, handle padding, handle dilation,
-                      handle groups, handle out) {
+nb::object run_conv2d(handle x, handle w, handle bias, handle stride, handle padding,
+                      handle dilation, handle groups, handle out) {
   Call call("conv2d", out);
   const Array& image = call.input("x", x);
   const Array& filters = call.input("w", w);
@@ -58,11 +59,14 @@ nb::object run_conv2d(handle x, handle w, handle bias, handle stride, handle pad
                     });
 }
 
-nb::object run_explain(handle x, handle w, handle stride, handle padding, handle dilation, handle groups) {
+nb::object run_explain(handle x, handle w, handle stride, handle padding, handle dilation,
+                       handle groups) {
   const Array image("conv2d", "x", x);
   const Array filters("conv2d", "w", w);
-  const Explanation found = (image.is_single() ? explain<float> : explain<double>)(
-      image.shape(), filters.shape(), to_options(stride, padding, dilation, groups));
+  const Explanation found =
+      (image.is_single() ? explain<float>
+                         : explain<double>)(image.shape(), filters.shape(),
+                                            to_options(stride, padding, dilation, groups));
   nb::dict passed_over;
   for (const auto& [name, reason] : found.passed_over) passed_over[name.c_str()] = reason;
   return nb::make_tuple(found.implementation, passed_over, found.threads, found.scratch_bytes);
@@ -103,7 +107,8 @@ nb::object run_spectrogram(handle x, handle nfft, handle hop, handle window, han
 }
 
 void run_set_num_threads(handle n) {
-  set_num_threads(n.is_none() ? std::nullopt : std::optional(to_integer("set_num_threads", "n", n)));
+  set_num_threads(n.is_none() ? std::nullopt
+                              : std::optional(to_integer("set_num_threads", "n", n)));
 }
 
 /// Lets None through to the function, which has a better message for it than nanobind.
@@ -114,7 +119,7 @@ void define(nb::module_& module, const char* name, Result (*function)(Handles...
 
 }  // namespace
 
-NB_MODULE(_native, module) {  // NOLINT: the macro's own names and copies
+NB_MODULE(_native, module) {     // NOLINT: the macro's own names and copies
   nb::set_leak_warnings(false);  // a daemon thread may be inside a call at exit
   module.attr("version") = ISAKIT_VERSION;
   define(module, "conv2d", run_conv2d);

@@ -7,8 +7,8 @@
 
 namespace isakit::kernels {
 
-/// A column of cache lines that will be needed after a transform. The hardware cannot follow so many
-/// rows, and a burst of prefetches would stall, so the butterflies fetch them a few at a time.
+/// A column of cache lines that will be needed after a transform. The hardware cannot follow so
+/// many rows, and a burst of prefetches would stall, so the butterflies fetch them a few at a time.
 template <class T>
 struct Lookahead {
   const T* top;
@@ -146,18 +146,20 @@ class VectorFft {
   /// The sums of opposite points give the even results, and their turned differences the odd ones.
   template <class Emit>
   static HWY_INLINE void eight(T* z, Index step, const Emit& emit) {
-    const auto fold = [&](Index r, V& sum_x, V& sum_y, V& difference_x, V& difference_y) ISAKIT_INLINE_LAMBDA {
-      const T *a = z + r * step, *b = a + 4 * step;
-      sum_x = hn::Add(re(a), re(b)), difference_x = hn::Sub(re(a), re(b));
-      sum_y = hn::Add(im(a), im(b)), difference_y = hn::Sub(im(a), im(b));
-    };
+    const auto fold = [&](Index r, V& sum_x, V& sum_y, V& difference_x, V& difference_y)
+                          ISAKIT_INLINE_LAMBDA {
+                            const T *a = z + r * step, *b = a + 4 * step;
+                            sum_x = hn::Add(re(a), re(b)), difference_x = hn::Sub(re(a), re(b));
+                            sum_y = hn::Add(im(a), im(b)), difference_y = hn::Sub(im(a), im(b));
+                          };
     V ax, ay, bx, by, cx, cy, dx, dy, ex, ey, fx, fy, gx, gy, hx, hy;
     fold(0, ax, ay, ex, ey);
     fold(1, bx, by, fx, fy);
     fold(2, cx, cy, gx, gy);
     fold(3, dx, dy, hx, hy);
-    four_of(ax, ay, bx, by, cx, cy, dx, dy,
-            [&](Index r, V x, V y) ISAKIT_INLINE_LAMBDA { r == 0 ? put(x, y, z) : emit(2 * r, x, y); });
+    four_of(ax, ay, bx, by, cx, cy, dx, dy, [&](Index r, V x, V y) ISAKIT_INLINE_LAMBDA {
+      r == 0 ? put(x, y, z) : emit(2 * r, x, y);
+    });
     const V c = hn::Set(D(), static_cast<T>(0.70710678118654752440));
     four_of(ex, ey, hn::Mul(hn::Add(fx, fy), c), hn::Mul(hn::Sub(fy, fx), c), gy, hn::Neg(gx),
             hn::Mul(hn::Sub(hy, hx), c), hn::Mul(hn::Add(hx, hy), hn::Neg(c)),

@@ -94,7 +94,8 @@ class Spectra : VectorFft<D> {
     }
   }
 
-  static HWY_NOINLINE void store_even(const SpectrogramPlan<T>& plan, Frames<T> frames, const T* z) {
+  static HWY_NOINLINE void store_even(const SpectrogramPlan<T>& plan, Frames<T> frames,
+                                      const T* z) {
     const Index points = plan.points;
     const Index* position = positions(plan);
     const T* twiddles = plan.half_twiddles.data();

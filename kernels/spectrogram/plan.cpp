@@ -22,7 +22,7 @@ void append_root(std::vector<T>& to, Index k, Index n, double scale = 1) {
 /// Fours come last, since the last pass is cheapest. Nothing if a prime factor is too large.
 std::optional<std::vector<Index>> radices_of(Index length) {
   std::vector<Index> radices;
-  for (Index eights = tune("R8", 9); eights > 0 && length % 8 == 0 && (length % 16 != 0 || length % 32 == 0); length /= 8, --eights) radices.push_back(8);
+  for (; length % 8 == 0 && length % 32 != 16; length /= 8) radices.push_back(8);
   for (; length % 4 == 0; length /= 4) radices.insert(radices.begin(), 4);
   for (Index radix = 2; radix <= max_radix; ++radix) {
     for (; length % radix == 0; length /= radix) radices.insert(radices.begin(), radix);

@@ -10,7 +10,8 @@ class Spectrum {
  public:
   explicit Spectrum(Index nfft) : nfft_(nfft) {
     const double turn = -2 * std::acos(-1.0) / static_cast<double>(nfft);
-    for (Index k = 0; k < nfft; ++k) roots_.push_back(std::polar(1.0, turn * static_cast<double>(k)));
+    for (Index k = 0; k < nfft; ++k)
+      roots_.push_back(std::polar(1.0, turn * static_cast<double>(k)));
   }
 
   /// A null `window` is the periodic Hann.

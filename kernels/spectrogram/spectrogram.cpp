@@ -15,7 +15,7 @@ std::shared_ptr<const SpectrogramPlan<T>> plan_for(Index nfft) {
   constexpr Index largest_kept = Index{1} << 17;
   static auto& plans = *new BoundedCache<Index, SpectrogramPlan<T>>(8);
   const auto make = [&] { return std::make_shared<const SpectrogramPlan<T>>(make_plan<T>(nfft)); };
-  return nfft <= largest_kept ? plans.get(nfft * 16 + tune("R8", 9), make) : make();
+  return nfft <= largest_kept ? plans.get(nfft, make) : make();
 }
 
 template <class T>
@@ -28,8 +28,9 @@ void run(const SpectrogramPlan<T>& plan, const Frames<T>& all) {
   parallel_for(divide_up(all.count, step), threads_for(0, cost), [&](Index begin, Index end) {
     const Scratch work(plan.work() * step * size_of<T>);
     for (Index first = begin * step; first < end * step; first += step) {
-      const Frames<T> some{all.x + first * all.hop, all.hop,       all.window,
-                           all.out + first,         all.out_pitch, std::min(step, all.count - first)};
+      const Frames<T> some{
+          all.x + first * all.hop, all.hop,       all.window,
+          all.out + first,         all.out_pitch, std::min(step, all.count - first)};
       (together ? power_of_frames<T> : power_of_frame<T>)(plan, some, work.as<T>());
     }
   });
@@ -57,7 +58,8 @@ void checked_spectrogram(const Input<T>& x, Index nfft, Index hop,
 
 Shape spectrogram_shape(const Shape& x, Index nfft, Index hop) {
   checked_count("spectrogram", "x", x);
-  if (x.size() != 1) refuse("spectrogram", "x has shape " + to_text(x) + ", but must have one axis.");
+  if (x.size() != 1)
+    refuse("spectrogram", "x has shape " + to_text(x) + ", but must have one axis.");
   require_at_least("spectrogram", "nfft", nfft, 1);
   require_at_least("spectrogram", "hop", hop, 1);
   Shape shape{nfft / 2 + 1, x[0] < nfft ? 0 : (x[0] - nfft) / hop + 1};

@@ -38,16 +38,20 @@ void transpose_matrices(const T* from, Index count, Index rows, Index columns, T
   }
   // Scattered writes gain from streaming even on CPUs where long runs do not.
   const bool stream = rows >= 16 * per_line<T> && exceeds_caches(count * size * size_of<T>);
-  const Index height = stream ? tune("SH", 32) : even_block(rows, caches().l1 * tune("TH", 5) / 8 / cache_line, per_line<T>);
-  const Index width = even_block(columns, stream ? tune("SW", 4096) : caches().l2 / 8 / size_of<T> / height, per_line<T>);
+  const Index height =
+      stream ? 32 : even_block(rows, caches().l1 * 5 / 8 / cache_line, per_line<T>);
+  const Index width =
+      even_block(columns, stream ? 4096 : caches().l2 / 8 / size_of<T> / height, per_line<T>);
   const Index down = divide_up(rows, height), across = divide_up(columns, width);
   parallel_for(count * down * across, threads, [&](Index begin, Index end) {
-    const Scratch buffer((height + 2 * per_line<T>) * cache_line);
+    const Scratch buffer((height + 2 * per_line<T>)*cache_line);
     for (Index task = begin; task < end; ++task) {
       Index matrix = task;
       const Index j = next_digit(matrix, across) * width;
       const Index i = next_digit(matrix, down) * height;
-      Transfer<T> part{from + matrix * size + j, columns, to + matrix * size + j * rows, rows, rows, std::min(width, columns - j)};
+      Transfer<T> part{
+          from + matrix * size + j,    columns, to + matrix * size + j * rows, rows, rows,
+          std::min(width, columns - j)};
       if (stream) {
         transpose_streamed(part, i, std::min(i + height, rows), buffer.as<T>());
       } else {
@@ -65,7 +69,8 @@ template void transpose_matrices(const double*, Index, Index, Index, double*);
 
 Shape transpose_shape(const Shape& x) {
   checked_count("transpose", "x", x);
-  if (x.size() < 2) refuse("transpose", "x has shape " + to_text(x) + ", but needs at least two axes.");
+  if (x.size() < 2)
+    refuse("transpose", "x has shape " + to_text(x) + ", but needs at least two axes.");
   Shape swapped = x;
   std::swap(swapped.end()[-2], swapped.back());
   return swapped;

@@ -16,9 +16,8 @@ void transpose_vectors(D d, Transfer<T> block) {
       const Index j = std::min(group, columns - column_group<D>);
       T* to = block.to + j * block.to_pitch + i;
       load_columns(d, block.from + i * block.from_pitch + j, block.from_pitch,
-                   [&](Index column, auto v) ISAKIT_INLINE_LAMBDA {
-                     hn::StoreU(v, d, to + column * block.to_pitch);
-                   });
+                   [&](Index column, auto v)
+                       ISAKIT_INLINE_LAMBDA { hn::StoreU(v, d, to + column * block.to_pitch); });
     }
   }
 }
@@ -48,7 +47,7 @@ template <class T>
 void transpose_buffered(const Transfer<T>& job, T* buffer) {
   const Transfer<T> block = job;
   const Index pitch = (divide_up(block.rows, per_line<T>) | 1) * per_line<T>;
-  const Index pf = tune("TP", 1);
+  const Index pf = 1;
   for (Index j = 0; j < block.columns; j += per_line<T>) {
     const Index columns = std::min(per_line<T>, block.columns - j);
     transpose_block<T>({block.from + j, block.from_pitch, buffer, pitch, block.rows, columns});
@@ -60,29 +59,33 @@ void transpose_buffered(const Transfer<T>& job, T* buffer) {
         continue;
       }
       const T* next = block.from + k * block.from_pitch + j + 31;
-      if (pf == 1) cover<T>(block.rows, [&](Index i) {
-        prefetch(to, i + block.to_pitch);
-        store(load(from + i), to + i);
-      });
-      if (pf == 2) cover<T>(block.rows, [&](Index i) {
-        prefetch(to, i + block.to_pitch);
-        prefetch<Cache::second>(next, i * block.from_pitch);
-        store(load(from + i), to + i);
-      });
+      if (pf == 1)
+        cover<T>(block.rows, [&](Index i) {
+          prefetch(to, i + block.to_pitch);
+          store(load(from + i), to + i);
+        });
+      if (pf == 2)
+        cover<T>(block.rows, [&](Index i) {
+          prefetch(to, i + block.to_pitch);
+          prefetch<Cache::second>(next, i * block.from_pitch);
+          store(load(from + i), to + i);
+        });
       if (pf == 3) {
         store(load(from), to);
         const Index h = to_line_start(to);
         cover<T>(block.rows - h, [&](Index i) {
-        prefetch(to, i + block.to_pitch);
-        store(load(from + h + i), to + h + i);
-      });}
+          prefetch(to, i + block.to_pitch);
+          store(load(from + h + i), to + h + i);
+        });
+      }
       if (pf == 4) {
         store(load(from), to);
         const Index h = to_line_start(to);
         cover<T>(block.rows - h, [&](Index i) {
-        prefetch<Cache::second>(to, i + 16 * block.to_pitch);
-        store(load(from + h + i), to + h + i);
-      });}
+          prefetch<Cache::second>(to, i + 16 * block.to_pitch);
+          store(load(from + h + i), to + h + i);
+        });
+      }
       if (pf == 5) std::memcpy(to, from, block.rows * sizeof(T));
     }
   }
@@ -96,13 +99,16 @@ void transpose_streamed(const Transfer<T>& job, Index begin, Index end, T* buffe
   };
   const bool alike = matrix.to_pitch % per_line<T> == 0;
   const Index first = alike ? limit(matrix.to, begin) : begin;
-  const Index rows = (alike ? limit(matrix.to, end) : std::min(end + per_line<T>, matrix.rows)) - first;
+  const Index rows =
+      (alike ? limit(matrix.to, end) : std::min(end + per_line<T>, matrix.rows)) - first;
   const Index pitch = round_up(rows, per_line<T>);
-  const Index pf = tune("SP", 0);
+  const Index pf = 0;
   for (Index j = 0; j < matrix.columns; j += per_line<T>) {
     const Index columns = std::min(per_line<T>, matrix.columns - j);
     const T* from = matrix.from + first * matrix.from_pitch + j;
-    if (pf) for (Index i = 0; i < rows; ++i) prefetch<Cache::second>(from, i * matrix.from_pitch + pf * per_line<T>);
+    if (pf)
+      for (Index i = 0; i < rows; ++i)
+        prefetch<Cache::second>(from, i * matrix.from_pitch + pf * per_line<T>);
     transpose_block<T>({from, matrix.from_pitch, buffer, pitch, rows, columns});
     for (Index k = 0; k < columns; ++k) {
       T* to = matrix.to + (j + k) * matrix.to_pitch;

@@ -23,12 +23,18 @@ TEST_CASE("a wrong view is refused by name, before anything is written", "[argum
 
   CHECK_THAT(refusal({nullptr, {2, 3}}, out), StartsWith("transpose: x is a null pointer"));
   CHECK_THAT(refusal({unaligned, {2, 3}}, out), StartsWith("transpose: x is not aligned"));
-  CHECK_THAT(refusal({in.data(), {2, -3}}, out), StartsWith("transpose: x has shape [2,-3], with a negative"));
-  CHECK_THAT(refusal({in.data(), {vast, vast}}, out), Catch::Matchers::EndsWith("whose size overflows."));
-  CHECK_THAT(refusal({in.data(), {2, 3}, {1}}, out), StartsWith("transpose: x has shape [2,3] but strides [1]"));
-  CHECK_THAT(refusal({in.data(), {2, 3}, {1, -vast}}, out), Catch::Matchers::EndsWith("overflow an address."));
-  CHECK_THAT(refusal(x, {result.data(), {2, 3}}), StartsWith("transpose: out has shape [2,3], but"));
-  CHECK_THAT(refusal(x, {result.data(), {3, 2}, {1, 1}}), StartsWith("transpose: out has strides [1,1]"));
+  CHECK_THAT(refusal({in.data(), {2, -3}}, out),
+             StartsWith("transpose: x has shape [2,-3], with a negative"));
+  CHECK_THAT(refusal({in.data(), {vast, vast}}, out),
+             Catch::Matchers::EndsWith("whose size overflows."));
+  CHECK_THAT(refusal({in.data(), {2, 3}, {1}}, out),
+             StartsWith("transpose: x has shape [2,3] but strides [1]"));
+  CHECK_THAT(refusal({in.data(), {2, 3}, {1, -vast}}, out),
+             Catch::Matchers::EndsWith("overflow an address."));
+  CHECK_THAT(refusal(x, {result.data(), {2, 3}}),
+             StartsWith("transpose: out has shape [2,3], but"));
+  CHECK_THAT(refusal(x, {result.data(), {3, 2}, {1, 1}}),
+             StartsWith("transpose: out has strides [1,1]"));
   CHECK_THAT(refusal({result.data() + 5, {2, 3}}, out), StartsWith("transpose: out overlaps x"));
   CHECK(result == std::vector<float>(12));
   CHECK(refusal({result.data() + 6, {2, 3}}, out).empty());

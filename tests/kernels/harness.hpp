@@ -98,7 +98,8 @@ double rounding(Index terms) {
   return 2 * static_cast<double>(terms + 4) * std::numeric_limits<T>::epsilon();
 }
 
-/// Fails unless found[i] is within `tolerance` of expected(i), or is the same infinity or a NaN too.
+/// Fails unless found[i] is within `tolerance` of expected(i), or is the same infinity or a NaN
+/// too.
 template <class T>
 void require_close(const T* found, Index begin, Index end,
                    const std::function<double(Index)>& expected, double tolerance) {

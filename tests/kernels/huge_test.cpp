@@ -19,7 +19,8 @@ std::atomic<std::size_t> scratch_allocated{0};
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
   scratch_allocated += bytes;
   void* memory = nullptr;
-  if (posix_memalign(&memory, static_cast<std::size_t>(alignment), bytes) != 0) throw std::bad_alloc();
+  if (posix_memalign(&memory, static_cast<std::size_t>(alignment), bytes) != 0)
+    throw std::bad_alloc();
   return memory;
 }
 
@@ -33,7 +34,8 @@ constexpr Index past_int = Index{1} << 31;
 /// Random values, repeated.
 struct Huge {
   explicit Huge(const Shape& shape)
-      : pages(count_of(shape) * sizeof(float)), view(reinterpret_cast<float*>(pages.begin()), shape) {
+      : pages(count_of(shape) * sizeof(float)),
+        view(reinterpret_cast<float*>(pages.begin()), shape) {
     Random random(count_of(shape));
     std::generate_n(view.data, pages.repeat() / sizeof(float),
                     [&] { return static_cast<float>(random.signed_fraction()); });
@@ -53,9 +55,11 @@ void check_huge(const Shape& shape, const std::function<void(const View<float>&)
   for (const Index edge : {past_int / 4, past_int / 2, past_int}) {
     starts.push_back(std::min(edge - length / 2, last));
   }
-  for (const Index start : starts) out.pages.separate(start * sizeof(float), length * sizeof(float));
+  for (const Index start : starts)
+    out.pages.separate(start * sizeof(float), length * sizeof(float));
   kernel(out.view);
-  for (const Index start : starts) require_close(out.view.data, start, start + length, expected, tolerance);
+  for (const Index start : starts)
+    require_close(out.view.data, start, start + length, expected, tolerance);
 }
 
 void check_huge_conv(const Shape& x_shape, const Shape& w_shape, const Conv2dOptions& options) {
@@ -67,7 +71,8 @@ void check_huge_conv(const Shape& x_shape, const Shape& w_shape, const Conv2dOpt
       shape, [&](const View<float>& out) { conv2d(image, filters, std::nullopt, out, options); },
       [&](Index at) {
         const Index column = next_digit(at, shape[3]), row = next_digit(at, shape[2]);
-        return reference::conv2d<float>(image, filters, nullptr, options, at / shape[1], at % shape[1], row, column);
+        return reference::conv2d<float>(image, filters, nullptr, options, at / shape[1],
+                                        at % shape[1], row, column);
       },
       rounding<float>(w_shape[1] * w_shape[2] * w_shape[3]));
   CHECK(scratch_allocated < 64'000'000);
@@ -112,7 +117,9 @@ TEST_CASE("matmul with a huge factor and product", "[huge]") {
   const Huge a({rows, side}), b({side, side});
   check_huge(
       {rows, side}, [&](const View<float>& out) { matmul(a.view, b.view, out); },
-      [&](Index at) { return reference::matmul(a.view.data, b.view.data, side, side, at / side, at % side); },
+      [&](Index at) {
+        return reference::matmul(a.view.data, b.view.data, side, side, at / side, at % side);
+      },
       rounding<float>(side));
 }
 
@@ -121,8 +128,11 @@ TEST_CASE("spectrogram of a huge signal", "[huge]") {
   const Huge x({(frames - 1) * hop + nfft});
   const reference::Spectrum spectrum(nfft);
   check_huge(
-      {nfft / 2 + 1, frames}, [&](const View<float>& out) { spectrogram(x.view, nfft, hop, std::nullopt, out); },
-      [&](Index at) { return spectrum.power<float>(x.view.data + at % frames * hop, nullptr, at / frames); },
+      {nfft / 2 + 1, frames},
+      [&](const View<float>& out) { spectrogram(x.view, nfft, hop, std::nullopt, out); },
+      [&](Index at) {
+        return spectrum.power<float>(x.view.data + at % frames * hop, nullptr, at / frames);
+      },
       16 * rounding<float>(nfft));
 }
 

@@ -49,7 +49,8 @@ std::vector<float> compiled_blur(Index width, Index taps = 4) {
 }
 
 std::string why_no_jit(Index width, Index taps = 4) {
-  for (const auto& [name, reason] : explain<float>({1, 1, 12, width + taps}, {2, 1, 2, taps}).passed_over) {
+  for (const auto& [name, reason] :
+       explain<float>({1, 1, 12, width + taps}, {2, 1, 2, taps}).passed_over) {
     if (name == "jit") return reason;
   }
   return "";
@@ -65,7 +66,8 @@ int anonymous_mappings(const std::string& permissions) {
   std::ifstream maps("/proc/self/maps");
   int count = 0;
   for (std::string line; std::getline(maps, line);) {
-    count += line.find(permissions) != std::string::npos && line.find_first_of("/[") == std::string::npos;
+    count += line.find(permissions) != std::string::npos &&
+             line.find_first_of("/[") == std::string::npos;
   }
   return count;
 }
@@ -101,11 +103,13 @@ TEST_CASE("the code cache is bounded, and serves many threads", "[jit]") {
   for (Index i = 0; i < shapes; ++i) expected[i] = compiled_blur(first + i);
   const auto count_wrong = [&](Index step) {
     int wrong = 0;
-    for (Index i = 0; i < shapes; ++i) wrong += blur(first + i * step % shapes) != expected[i * step % shapes];
+    for (Index i = 0; i < shapes; ++i)
+      wrong += blur(first + i * step % shapes) != expected[i * step % shapes];
     return wrong;
   };
   std::vector<std::future<int>> callers;
-  for (const Index step : {1, 1, 3, 7}) callers.push_back(std::async(std::launch::async, count_wrong, step));
+  for (const Index step : {1, 1, 3, 7})
+    callers.push_back(std::async(std::launch::async, count_wrong, step));
   for (std::future<int>& caller : callers) CHECK(caller.get() == 0);
 
   blur(first);

@@ -39,7 +39,7 @@ std::string check_conv(Random& random, const Shape& x_shape, const Shape& w_shap
 
 /// An image that gives about this many outputs along an axis.
 Index input_size(Random& random, Index outputs, Index taps, const Conv2dOptions& options,
-                 Index Size2d::*side) {
+                 Index Size2d::* side) {
   const Index stride = options.stride.*side;
   const Index padded = (outputs - 1) * stride + (taps - 1) * options.dilation.*side + 1;
   return std::max(padded + random.between(0, stride - 1) - 2 * options.padding.*side, Index{1});
@@ -56,7 +56,8 @@ template <class T>
 void check_spectrogram(Random& random, Index nfft, Index frames) {
   const Index hop = random.size(2 * nfft);
   INFO(frames << " frames of " << nfft << ", hop " << hop);
-  const Index samples = frames == 0 ? nfft - 1 : nfft + (frames - 1) * hop + random.pick({0, hop - 1});
+  const Index samples =
+      frames == 0 ? nfft - 1 : nfft + (frames - 1) * hop + random.pick({0, hop - 1});
   const Guarded<T> x(random, {samples}, false), window(random, {nfft}, false);
   if (samples != 0 && random.one_in(4)) x.data()[random.between(0, samples - 1)] = std::nanf("");
   const bool hann = random.one_in(2);
@@ -67,7 +68,8 @@ void check_spectrogram(Random& random, Index nfft, Index frames) {
         spectrogram(x.input(), nfft, hop, hann ? std::nullopt : std::optional(window.input()), out);
       },
       [&](Index at) {
-        return spectrum.power(x.data() + at % frames * hop, hann ? nullptr : window.data(), at / frames);
+        return spectrum.power(x.data() + at % frames * hop, hann ? nullptr : window.data(),
+                              at / frames);
       },
       (8 + std::sqrt(nfft)) * rounding<T>(nfft));
 }
@@ -88,9 +90,11 @@ TEST_CASE("the variant is the one asked for, and has its Highway target", "[harn
 
 TEMPLATE_TEST_CASE("conv2d, of any geometry", "[harness]", float, double) {
   for_each_seed([](Random& random) {
-    const auto pair = [&](const Shape& values) { return Size2d{random.pick(values), random.pick(values)}; };
-    Conv2dOptions options{pair({1, 1, 1, 2, 2, 3, 9}), pair({0, 0, 1, 2, 11}), pair({1, 1, 1, 2, 3, 6}),
-                          random.pick({1, 1, 2, 3})};
+    const auto pair = [&](const Shape& values) {
+      return Size2d{random.pick(values), random.pick(values)};
+    };
+    Conv2dOptions options{pair({1, 1, 1, 2, 2, 3, 9}), pair({0, 0, 1, 2, 11}),
+                          pair({1, 1, 1, 2, 3, 6}), random.pick({1, 1, 2, 3})};
     if (random.one_in(4)) options = {1, 0, options.dilation, options.groups, random.one_in(2)};
     const Shape w{options.groups * random.size(14), random.size(9), random.size(7), random.size(7)};
     const Shape x{random.size(2), options.groups * w[1],
@@ -103,7 +107,8 @@ TEMPLATE_TEST_CASE("conv2d, of any geometry", "[harness]", float, double) {
 TEMPLATE_TEST_CASE("conv2d, depthwise 3x3", "[harness]", float, double) {
   for_each_seed([](Random& random) {
     const Index groups = random.size(4);
-    check_conv<TestType>(random, {random.size(2), groups, 2 + random.size(30), 2 + random.size(200)},
+    check_conv<TestType>(random,
+                         {random.size(2), groups, 2 + random.size(30), 2 + random.size(200)},
                          {groups * random.size(5), 1, 3, 3},
                          {1, {random.between(0, 3), random.between(0, 1)}, 1, groups});
   });
@@ -114,9 +119,10 @@ TEMPLATE_TEST_CASE("conv2d, with many channels", "[harness]", float, double) {
     if (!random.one_in(4)) return;  // the reference is slow
     const Index groups = random.pick({1, 1, 2}), inputs = 15 + random.size(60);
     const Index taps = random.pick({1, 3, 3, 3});
-    check_conv<TestType>(random, {random.size(2), groups * inputs, random.between(4, 14), 7 + random.size(70)},
-                         {groups * (15 + random.size(60)), inputs, taps, taps},
-                         {1, {random.between(0, 2), random.between(0, 2)}, 1, groups});
+    check_conv<TestType>(
+        random, {random.size(2), groups * inputs, random.between(4, 14), 7 + random.size(70)},
+        {groups * (15 + random.size(60)), inputs, taps, taps},
+        {1, {random.between(0, 2), random.between(0, 2)}, 1, groups});
   });
 }
 
@@ -145,7 +151,8 @@ TEMPLATE_TEST_CASE("matmul", "[harness]", float, double) {
     const Guarded<TestType> a(random, {a_count, 1, m, depth}, random.one_in(4));
     const Guarded<TestType> b(random, {b_count, depth, n}, random.one_in(4));
     check<TestType>(
-        random, {a_count, b_count, m, n}, [&](const auto& out) { matmul(a.input(), b.input(), out); },
+        random, {a_count, b_count, m, n},
+        [&](const auto& out) { matmul(a.input(), b.input(), out); },
         [&](Index at) {
           const Index j = next_digit(at, n), i = next_digit(at, m);
           return reference::matmul(a.data() + at / b_count * m * depth,
@@ -157,7 +164,8 @@ TEMPLATE_TEST_CASE("matmul", "[harness]", float, double) {
 
 TEMPLATE_TEST_CASE("prelu", "[harness]", float, double) {
   for_each_seed([](Random& random) {
-    Shape shape{random.size(3), random.size(5) - random.one_in(10), random.size(12), random.size(700)};
+    Shape shape{random.size(3), random.size(5) - random.one_in(10), random.size(12),
+                random.size(700)};
     if (random.one_in(3)) shape = {2, random.size(2000), random.size(20)};
     if (random.one_in(8)) shape = narrowed(random, shape);
     const Guarded<TestType> x(random, shape, true), slope(random, narrowed(random, shape), true);

@@ -54,7 +54,9 @@ def test_conv2d(ik, dtype, x_shape, w_shape, options):
 def test_named_padding(ik):
     x, w = random(1, 2, 9, 9), random(3, 2, 4, 3)
     assert np.array_equal(ik.conv2d(x, w, padding="valid"), ik.conv2d(x, w))
-    assert_close(ik.conv2d(x, w, padding="same"), ik.conv2d(x, w, padding=(2, 1))[:, :, 1:], x.dtype)
+    assert_close(
+        ik.conv2d(x, w, padding="same"), ik.conv2d(x, w, padding=(2, 1))[:, :, 1:], x.dtype
+    )
 
 
 def test_explain_gives_a_reason_for_each_better_implementation(ik):
@@ -186,7 +188,9 @@ WRONG_TYPES = {
 
 @pytest.mark.parametrize("message", WRONG_VALUES | WRONG_TYPES)
 def test_a_wrong_call_names_the_argument(ik, message):
-    with pytest.raises(TypeError if message in WRONG_TYPES else ValueError, match=re.escape(message)):
+    with pytest.raises(
+        TypeError if message in WRONG_TYPES else ValueError, match=re.escape(message)
+    ):
         (WRONG_VALUES | WRONG_TYPES)[message](ik)
 
 

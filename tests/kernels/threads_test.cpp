@@ -80,8 +80,13 @@ TEST_CASE("workers follow the caller's affinity mask and rounding mode", "[threa
 TEST_CASE("OMP_NUM_THREADS lowers the default, and set_num_threads overrides both", "[threads]") {
   const cpu_set_t mask = affinity();
   const int cpus = CPU_COUNT(&mask);
-  const auto [text, expected] = GENERATE_COPY(table<const char*, int>(
-      {{"1", 1}, {"1,4", 1}, {"100000", cpus}, {"0", cpus}, {"-2", cpus}, {"1x", cpus}, {"", cpus}}));
+  const auto [text, expected] = GENERATE_COPY(table<const char*, int>({{"1", 1},
+                                                                       {"1,4", 1},
+                                                                       {"100000", cpus},
+                                                                       {"0", cpus},
+                                                                       {"-2", cpus},
+                                                                       {"1x", cpus},
+                                                                       {"", cpus}}));
   setenv("OMP_NUM_THREADS", text, 1);
   CHECK(num_threads() == expected);
   set_num_threads(5);

@@ -75,7 +75,10 @@ def explain(
 
 
 def prelu(
-    x: NDArray[_Float], slope: NDArray[_Float] | _Float | float, *, out: NDArray[_Float] | None = None
+    x: NDArray[_Float],
+    slope: NDArray[_Float] | _Float | float,
+    *,
+    out: NDArray[_Float] | None = None,
 ) -> NDArray[_Float]:
     """x where it is not negative, else x * slope. As in ONNX, slope must broadcast to x's shape."""
     if isinstance(slope, float | np.floating) and isinstance(x, np.ndarray):
@@ -83,7 +86,9 @@ def prelu(
     return _native.prelu(x, slope, out)
 
 
-def matmul(a: NDArray[_Float], b: NDArray[_Float], *, out: NDArray[_Float] | None = None) -> NDArray[_Float]:
+def matmul(
+    a: NDArray[_Float], b: NDArray[_Float], *, out: NDArray[_Float] | None = None
+) -> NDArray[_Float]:
     """NumPy's matmul: leading axes broadcast, and a vector is a row of a or a column of b."""
     return _native.matmul(a, b, out)
 
