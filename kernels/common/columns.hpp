@@ -1,4 +1,7 @@
 // Reads the columns of a row-major matrix as vectors: the core of transpose and spectrogram.
+//
+// Operations that Highway's scalar target lacks are named without hn::, so that they are looked up
+// only where they are used.
 #pragma once
 
 #include "kernels/common/simd.hpp"
@@ -36,7 +39,7 @@ HWY_INLINE void unshuffle_columns(D d, const T* from, Index pitch, const Use& us
   hn::Vec<D> now[count], next[count];
   ISAKIT_UNROLL
   for (Index i = 0; i < count; ++i, from += 2 * pitch) {
-    now[i] = hn::Combine(d, hn::LoadU(half, from + pitch), hn::LoadU(half, from));
+    now[i] = Combine(d, hn::LoadU(half, from + pitch), hn::LoadU(half, from));
   }
   ISAKIT_UNROLL
   for (Index round = 0; round < (count == 8 ? 3 : 2); ++round) {
@@ -61,7 +64,7 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const T* from, [[maybe_unused]] Index ste
     return hn::LoadU(d, from);
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, from + blocks / 2 * step, step),
+    return Combine(d, load_blocks(half, from + blocks / 2 * step, step),
                        load_blocks(half, from, step));
   }
 }

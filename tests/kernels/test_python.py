@@ -251,6 +251,7 @@ def test_the_cap_selects_the_variant(module_path, level):
     assert run(sys.executable, "-c", SMOKE, env=env).stdout == f"{level}\n"
 
 
-def test_the_module_runs_on_the_oldest_cpu(module_path):
-    done = run(*emulated("x86-64"), sys.executable, "-c", SMOKE, env={"PYTHONPATH": module_path})
+def test_the_module_runs_on_the_oldest_cpu_that_numpy_accepts(module_path):
+    with_sse3 = emulated("qemu64,vendor=GenuineIntel")
+    done = run(*with_sse3, sys.executable, "-c", SMOKE, env={"PYTHONPATH": module_path})
     assert done.stdout == "x86-64\n"
