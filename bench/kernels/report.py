@@ -28,6 +28,8 @@ FAIRNESS = {
     "KMP_BLOCKTIME": "1",
     "OPENBLAS_THREAD_TIMEOUT": "22",
 }
+# OpenBLAS takes its AVX2 kernels on a CPU model that it does not know.
+AVX512_SETTINGS = {"OPENBLAS_CORETYPE": "SkylakeX"}
 AVX2_CAPS = {
     "ISAKIT_MAX_ISA": "x86-64-v3",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
@@ -87,7 +89,7 @@ def main() -> None:
     passed_on = [f"--rounds={options.rounds}", f"--only={options.only}"]
     configurations = []
     with tempfile.TemporaryDirectory() as folder:
-        for isa, caps in {"x86-64-v3": AVX2_CAPS, ik.isa(): {}}.items():
+        for isa, caps in ({ik.isa(): AVX512_SETTINGS} | {"x86-64-v3": AVX2_CAPS}).items():
             helpers = build_helpers(isa, folder)
             for threads in (1, 2):
                 print(f"{isa}, {threads} thread(s), in ms:", file=sys.stderr)
