@@ -251,7 +251,8 @@ def test_the_cap_selects_the_variant(module_path, level):
     assert run(sys.executable, "-c", SMOKE, env=env).stdout == f"{level}\n"
 
 
-def test_the_module_runs_on_a_cpu_without_avx(module_path):
-    oldest = "x86-64-v2"  # for NumPy's wheels
-    done = run(*emulated(oldest), sys.executable, "-c", SMOKE, env={"PYTHONPATH": module_path})
-    assert done.stdout == f"{oldest}\n"
+def test_the_module_runs_on_the_oldest_cpu_that_numpy_accepts(module_path):
+    # An inherited core type would make NumPy's own OpenBLAS trap.
+    env = {"PYTHONPATH": module_path, "OPENBLAS_CORETYPE": "Prescott"}
+    done = run(*emulated("qemu64,vendor=GenuineIntel"), sys.executable, "-c", SMOKE, env=env)
+    assert done.stdout == "x86-64\n"
