@@ -2,6 +2,7 @@ add_subdirectory(common)
 
 add_subdirectory(loader)
 if(ISAKIT_BUILD_TOOLS)
+  add_subdirectory(fuzz)
   add_subdirectory(isapack)
   add_subdirectory(packages)
   add_subdirectory(isacheck/cpu)

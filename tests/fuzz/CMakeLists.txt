@@ -1,0 +1,12 @@
+# ci/fuzz runs these. An ordinary build only compiles them, so that they stay in step.
+foreach(name IN ITEMS description files manifest)
+  if(ISAKIT_FUZZ)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+endforeach()
+target_link_libraries(fuzz_description PRIVATE isacheck_cpu)
+target_link_libraries(fuzz_files PRIVATE isacheck_report)
+target_link_libraries(fuzz_manifest PRIVATE isakit_formats)
