@@ -16,7 +16,8 @@ std::vector<Hit> find_hits(const Module& module, const Reach& reach, const Reach
       if ((site.needs & lacking) == 0) continue;
       const Rank rank = std::max(reached, rules.rank_of(site.gate));
       // XGETBV is part of detection, and harmless wherever any test may come first.
-      const bool is_loader = module.area_of(function).role.has_value();
+      const std::optional<CodeRole>& role = module.area_of(function).role;
+      const bool is_loader = role && role->kind == CodeRole::loader;
       if (site.reads_os_state && (rank > Rank::running || is_loader)) continue;
       if (site.gate != Gate::tested) hit.lacking |= site.needs & lacking;
       if (hit.site != nullptr && rank >= hit.rank) continue;

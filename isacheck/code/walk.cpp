@@ -227,8 +227,10 @@ bool Walker::is_case_table(std::uint64_t address) const {
 }
 
 /// What descent left of a declared function is its switch cases and exception handlers, unless the
-/// function reads it as data.
+/// function reads it as data. In isakit's sections nothing else excuses a gap: a proof may not pass
+/// over bytes because they look odd.
 void Walker::fill_gaps() {
+  const bool is_compiled = image_.region_at(body_.address)->role.has_value();
   std::vector<std::uint64_t> data;
   std::size_t scanned = 0;
   const std::uint64_t end = std::min(end_, body_.address + reach_);
@@ -243,7 +245,7 @@ void Walker::fill_gaps() {
     }
     for (; scanned < body_.steps.size(); ++scanned) {
       const Step& step = body_.steps[scanned];
-      const bool is_vector_table = step.access == Access::address && step.target % 16 == 0;
+      const bool is_vector_table = !is_compiled && step.access == Access::address && step.target % 16 == 0;
       if ((step.access == Access::read || is_vector_table) &&
           step.target - body_.address < reach_) {
         data.push_back(step.target);
@@ -251,7 +253,7 @@ void Walker::fill_gaps() {
     }
     budget_ -= std::min<std::uint64_t>(budget_, data.size() / 64);
     if (std::count(data.begin(), data.end(), address) == 0 && !is_case_table(address) &&
-        gap_is_code(address, end)) {
+        (is_compiled || gap_is_code(address, end))) {
       body_.landings.push_back(static_cast<std::uint32_t>(body_.steps.size()));
       follow(address);
     } else {
