@@ -75,6 +75,8 @@ Command parse_run(const std::vector<std::string>& arguments) {
       ->type_name("ENGINE")
       ->check(CLI::IsMember({"auto", "ptrace", "qemu"}))
       ->needs(cpu);
+  app.add_flag("--keep-going", run.keep_going, "Let only the faulting process die, as on that CPU")
+      ->needs(cpu);
   app.add_option("--json", run.json_file, "Write the outcome to FILE")->type_name("FILE");
   app.add_flag("-q,--quiet", run.quiet, "Print nothing unless an instruction is illegal");
   if (auto text = parse(app, arguments)) return *text;

@@ -23,6 +23,7 @@ struct RunCommand {
   std::optional<std::string> cpu;
   std::string engine = "auto";
   std::optional<std::string> json_file;
+  bool keep_going = false;
   bool quiet = false;
   std::vector<std::string> program;
 };

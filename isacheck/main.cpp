@@ -6,6 +6,7 @@
 #include "isacheck/command_line.hpp"
 #include "isacheck/cpu/cpu.hpp"
 #include "isacheck/report/check.hpp"
+#include "isacheck/run/run.hpp"
 #include "support/error.hpp"
 
 namespace isakit {
@@ -22,7 +23,7 @@ int perform(const CheckCommand& command) {
   return perform(PrintCommand{command.json ? cpu_report_json(cpu) : cpu_report(cpu)});
 }
 
-int perform(const RunCommand&) { throw Error("this build cannot run programs."); }
+int perform(const RunCommand& command) { return run::run_program(command); }
 
 }  // namespace
 }  // namespace isakit

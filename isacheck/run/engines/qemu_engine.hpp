@@ -1,0 +1,17 @@
+// Runs a program under qemu-user. qemu alone would let the programs that it executes run natively,
+// so the engine lets the kernel do each exec, and then executes qemu in the new program's place.
+#pragma once
+
+#include <memory>
+
+#include "isacheck/run/engines/qemu_model.hpp"
+#include "isacheck/run/trace/engine.hpp"
+
+namespace isakit::run {
+
+std::unique_ptr<Engine> make_qemu_engine(Arch arch, const QemuModel& model);
+
+/// The emulated CPU's registers in a thread of qemu, if it runs a thread of the program.
+std::optional<Registers> emulated_registers(Tracee& tracee, Arch arch);
+
+}  // namespace isakit::run

@@ -1,0 +1,37 @@
+#include "isacheck/run/explain/finding.hpp"
+
+#include "formats/bytes.hpp"
+#include "isacheck/code/instruction.hpp"
+#include "support/text.hpp"
+
+namespace isakit::run {
+namespace {
+
+bool is_deliberate(Arch arch, std::string_view code) {
+  if (arch == Arch::x86_64) return starts_with(x86_text(code, 0), "ud");
+  return code.size() >= 4 && load<std::uint32_t>(code, 0) >> 16 == 0;  // UDF
+}
+
+}  // namespace
+
+std::optional<Diagnosis> diagnose(Arch arch, std::string_view code, const CpuFeatures& cpu,
+                                  FeatureSet provided) {
+  if (code.empty()) return std::nullopt;
+  if (is_deliberate(arch, code)) return Diagnosis{Fault::trap};
+  KnownRegisters registers{};
+  const FeatureSet needs =
+      (arch == Arch::x86_64 ? decode_x86(code, 0) : decode_aarch64(code, 0, registers)).needs;
+  const FeatureSet known = needs & ~unknown_feature;
+  if (const FeatureSet missing = known & ~cpu.present) {
+    return Diagnosis{Fault::missing, missing, feature_names(arch, missing).front() == "lzcnt"};
+  }
+  if (const FeatureSet off = known & ~cpu.usable) return Diagnosis{Fault::disabled, off};
+  if (const FeatureSet absent = known & ~provided) return Diagnosis{Fault::not_provided, absent};
+  if (needs != known) return Diagnosis{Fault::unknown};
+  if (starts_with(telling_feature(arch, known), "amx")) {
+    return Diagnosis{Fault::not_requested, known};
+  }
+  return std::nullopt;
+}
+
+}  // namespace isakit::run

@@ -1,0 +1,56 @@
+// Passes on the signals that isacheck gets, so that it behaves as the program itself would.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <optional>
+
+namespace isakit::run {
+
+class Relay {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// Blocks every signal, for the rest of the process's life.
+  Relay();
+
+  /// For the new process: the signal state that isacheck was started with.
+  void restore_inherited() const;
+
+  /// Sleeps until a child has news, a signal comes, or the deadline passes.
+  void wait(pid_t program, std::optional<Clock::time_point> deadline);
+
+  /// The program is about to get this signal.
+  void note_delivery(const siginfo_t& info);
+
+  /// The program was stopped by `signal`, or goes on if that is 0.
+  void note_job_state(int signal) { stopped_by_ = signal; }
+
+  /// Call when every ready event has been handled, so that signals which reached the program by
+  /// themselves are known. If job control has stopped the program, this stops isacheck too.
+  void pass_on(pid_t program);
+
+ private:
+  struct Delivery {
+    pid_t sender = 0;
+    Clock::time_point time;
+  };
+
+  bool was_delivered(const siginfo_t& info);
+  void follow_job_control();
+
+  sigset_t inherited_mask_{};
+  struct sigaction inherited_child_action_{};
+  std::array<Delivery, NSIG> deliveries_{};
+  std::optional<siginfo_t> received_;
+  bool was_pending_ = false;
+  int stopped_by_ = 0;
+};
+
+/// Ends isacheck by `signal`, without a core dump.
+[[noreturn]] void die_by(int signal);
+
+}  // namespace isakit::run
