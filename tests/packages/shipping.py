@@ -11,6 +11,7 @@ from harness import QEMU_CPUS, ROOT, emulated, glibc_levels, run
 HERE = Path(__file__).parent
 TOOLS = ("isacc", "isacheck", "isapack")
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+OPENBLAS = {"OPENBLAS_CORETYPE": "Katmai"}  # NumPy's, in case the environment asks for a newer one
 
 # Each prints a variant and an answer, twice: through import, then through ctypes alone.
 EXAMPLES = {
@@ -105,7 +106,7 @@ def check_users_wheel(isacheck, wheel, folder, usage, *requirements):
     for prefix, level in cases + [(emulated(level), level) for level in QEMU_CPUS]:
         assert verdict(isacheck, wheel, level) == "verified"
         for code in (by_import, CTYPES + by_ctypes):
-            assert run(*prefix, python, "-c", code).stdout == f"{level} {answer}\n"
+            assert run(*prefix, python, "-c", code, env=OPENBLAS).stdout == f"{level} {answer}\n"
 
 
 def manylinux_wheel(project, output, *options):
