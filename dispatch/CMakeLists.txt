@@ -38,7 +38,7 @@ add_library(isakit_driver STATIC
   layouts.cpp
   loader_build.cpp
   options.cpp
-  process_posix.cpp
+  $<IF:$<BOOL:${WIN32}>,process_windows.cpp,process_posix.cpp>
   run_as.cpp
   source_text.cpp
   toolchain.cpp

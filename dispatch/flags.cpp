@@ -143,6 +143,8 @@ Words rewritable_options(const Toolchain& toolchain, const std::vector<Words>& o
   if (!toolchain.is_clang()) {
     // At -O0 too, each string is then a piece that can be compared between variants.
     words.emplace_back("-fmerge-constants");
+    // With a section for each function, a source can exceed COFF's usual limit on their number.
+    if (toolchain.container() == Container::coff) words.emplace_back("-Wa,-mbig-obj");
     // GCC takes a precompiled header only for the very first file that is included.
     if (has_option(options, "-include")) words += {"-include", null_device};
   }

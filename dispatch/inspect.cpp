@@ -5,6 +5,7 @@
 #include "dispatch/compiler_dumps.hpp"
 #include "dispatch/flags.hpp"
 #include "dispatch/source_text.hpp"
+#include "formats/coff_object.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -136,11 +137,14 @@ void remove_allowed(const Options& options, NameSet& wide) {
 
 SourceFacts inspect_source(const Job& job, const Variants& variants) {
   SourceFacts facts;
-  facts.interposable = is_for_shared_library(job.inherited);
+  facts.interposable =
+      job.toolchain.container() == Container::elf && is_for_shared_library(job.inherited);
   std::size_t widest = 0;
   Causes possible;
   for (const std::size_t isa : variants.compiled) {
     if (vector_bytes(job.set.isas[isa]) >= vector_bytes(job.set.isas[widest])) widest = isa;
+    // An inline function under dllexport must keep its name too.
+    for (const auto& name : exported_names(variants.objects[isa])) facts.instantiated.insert(name);
     possible.instantiation |= has_inline_functions(variants.objects[isa]);
   }
   possible.wide_vectors = !job.options.whole_program &&

@@ -19,9 +19,13 @@ namespace fs = std::filesystem;
 // must leave the vector registers alone, and make no call that the compiler invents.
 Words freestanding_flags(const Toolchain& toolchain) {
   Words flags = split_response(
-      "-std=gnu11 -w -g0 -fPIC -fno-plt -fno-lto -ffreestanding -fno-builtin -fno-jump-tables "
-      "-fno-stack-protector -fno-asynchronous-unwind-tables -fno-unwind-tables "
-      "-mgeneral-regs-only");
+      "-std=gnu11 -w -g0 -fno-lto -ffreestanding -fno-builtin -fno-jump-tables "
+      "-fno-stack-protector -mgeneral-regs-only");
+  // Windows requires unwind records of every function that calls another.
+  flags +=
+      toolchain.container() == Container::coff
+          ? Words{"-fno-ident", "-fasynchronous-unwind-tables"}
+          : split_response("-fPIC -fno-plt -fno-asynchronous-unwind-tables -fno-unwind-tables");
   flags.emplace_back(toolchain.is_clang() ? "-Oz" : "-Os");
   return flags + (toolchain.arch() == Arch::x86_64
                       ? Words{"-march=x86-64", "-fcf-protection=none"}

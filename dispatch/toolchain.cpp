@@ -127,10 +127,12 @@ Toolchain::Toolchain(Words compiler, const std::vector<Words>& options, const Ca
   is_clang_ = has("__clang__");
   arch_ = has("__aarch64__") ? Arch::aarch64 : Arch::x86_64;
   const bool is_64_bit = (has("__x86_64__") || has("__aarch64__")) && !has("__ILP32__");
-  if (!is_64_bit || has("__AARCH64EB__") || !has("__ELF__") || !has("__linux__")) {
+  const bool is_linux = has("__ELF__") && has("__linux__") && !has("__AARCH64EB__");
+  if (has("__MINGW64__") && arch_ == Arch::x86_64) container_ = Container::coff;
+  if (!is_64_bit || (!is_linux && container_ != Container::coff)) {
     throw Error(quoted(join(bare_command_, " ")) +
                 " builds for a platform that isacc cannot rewrite objects for. It supports 64-bit "
-                "Linux on x86-64 and AArch64. Build without isacc here.");
+                "Linux on x86-64 and AArch64, and MinGW on x86-64. Build without isacc here.");
   }
 }
 
@@ -157,7 +159,13 @@ std::string Toolchain::find_flags(const Isa& isa) const {
 Words Toolchain::flags_for(const Isa& isa) const {
   const std::string key =
       "flags\n" + identity_ + "\n" + join(machine_options_, "\n") + "\n" + isa.name;
-  return split_response(cache_.get(key, [&] { return find_flags(isa); }));
+  Words flags = split_response(cache_.get(key, [&] { return find_flags(isa); }));
+  // On Windows GCC cannot align the stack beyond 16 bytes, but spills wider vectors as if it had.
+  if (container_ == Container::coff && !is_clang_ &&
+      includes(isa.features, find_feature(isa.arch, "avx")->bit)) {
+    flags.emplace_back("-Wa,-muse-unaligned-vector-move");
+  }
+  return flags;
 }
 
 }  // namespace isakit

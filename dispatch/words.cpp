@@ -67,6 +67,40 @@ Words split_response(std::string_view text) {
   return words;
 }
 
+std::string join_response(const Words& words) {
+  std::string text;
+  for (const std::string& word : words) {
+    text += '"';
+    for (const char letter : word) {
+      if (letter == '"' || letter == '\\') text += '\\';
+      text += letter;
+    }
+    text += "\"\n";
+  }
+  return text;
+}
+
+// Backslashes are plain, except that a run of them before a quote is halved. Wildcards are quoted
+// since some programs expand them.
+std::string windows_command_line(const Words& words) {
+  Words parts;
+  for (const std::string& word : words) {
+    if (!word.empty() && word.find_first_of(" \t\n\v\"'*?") == std::string::npos) {
+      parts.push_back(word);
+      continue;
+    }
+    std::string part = "\"";
+    std::size_t backslashes = 0;
+    for (const char letter : word) {
+      if (letter == '"') part.append(backslashes + 1, '\\');
+      backslashes = letter == '\\' ? backslashes + 1 : 0;
+      part += letter;
+    }
+    parts.push_back(part.append(backslashes, '\\') + '"');
+  }
+  return join(parts, " ");
+}
+
 Words expand_responses(const Words& words) {
   Words result;
   expand_into(result, words, 0);

@@ -19,6 +19,12 @@ inline Words operator+(Words words, const Words& more) { return words += more; }
 /// The words of a response file, with the quotes and backslashes that GCC and Clang read.
 Words split_response(std::string_view text);
 
+/// The reverse of split_response().
+std::string join_response(const Words& words);
+
+/// The one string from which a Windows program's C library recovers these words.
+std::string windows_command_line(const Words& words);
+
 /// Replaces each @FILE by its words. As with GCC, one that cannot be read stays as it is.
 Words expand_responses(const Words& words);
 

@@ -8,13 +8,19 @@ namespace {
 std::vector<SectionId> add_sections(Object& whole, const Object& part, const std::string& group) {
   std::vector<SectionId> ids;
   for (Section section : part.sections) {
-    if (!section.is_loaded() || section.size() == 0 || section.owner != no_id) {
+    // Only Windows needs the loader's unwind records.
+    const bool is_spare = section.owner != no_id && whole.container != Container::coff;
+    if (!section.is_loaded() || section.size() == 0 || is_spare) {
       ids.push_back(no_id);
       continue;
     }
     if (section.is_code()) section.name = loader_section_name(whole.container);
     section.group = group;
     ids.push_back(whole.add(std::move(section)));
+  }
+  for (const SectionId id : ids) {
+    if (id == no_id || whole.sections[id].owner == no_id) continue;
+    whole.sections[id].owner = ids[whole.sections[id].owner];
   }
   return ids;
 }
@@ -33,6 +39,7 @@ std::vector<SymbolId> add_symbols(Object& whole, const Object& part,
   std::vector<SymbolId> ids;
   for (Symbol symbol : part.symbols) {
     if (symbol.section != no_id) symbol.section = sections[symbol.section];
+    if (!symbol.is_local() && symbol.is_defined()) symbol.hide();  // COFF cannot say so itself
     SymbolId id = symbol.is_local() ? no_id : globals.at(symbol.name);
     if (id != no_id && symbol.is_defined()) {
       whole.symbols[id] = std::move(symbol);

@@ -102,7 +102,10 @@ Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targe
     recipe.branches.front().lowest_choice = 0;
   }
   if (!runs_everywhere_) {
-    if (stub.kind == Stub::gate) recipe.refusal = loader("skip");
+    // Windows calls DllMain as it loads the library, like an initialiser.
+    const bool is_dll_main =
+        out_.container == Container::coff && !stub.names.empty() && least_name(stub) == "DllMain";
+    if (stub.kind == Stub::gate || is_dll_main) recipe.refusal = loader("skip");
     if (stub.kind == Stub::resolver) recipe.refusal = loader("unresolved");
     if (stub.kind == Stub::python_module) recipe.refusal = loader("import");
   }

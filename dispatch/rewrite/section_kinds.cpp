@@ -8,12 +8,12 @@
 namespace isakit {
 namespace {
 
-// ".data" and ".data.x" are of one family, and ".database" is not.
+// ".data", ".data.x" and COFF's ".data$x" are of one family, and ".database" is not.
 bool is_of_family(const Section& section, std::initializer_list<std::string_view> families) {
   const std::string_view name = section.name;
   return std::any_of(families.begin(), families.end(), [&](std::string_view family) {
-    return starts_with(name, family) &&
-           (name.size() == family.size() || name[family.size()] == '.');
+    return starts_with(name, family) && (name.size() == family.size() ||
+                                         name[family.size()] == '.' || name[family.size()] == '$');
   });
 }
 
@@ -27,7 +27,7 @@ bool is_initialiser_list(const Section& section) {
 bool is_user_named(const Section& section) {
   return section.is_loaded() && !section.is_code() && section.owner == no_id &&
          !is_of_family(section, {".data", ".bss", ".rodata", ".tdata", ".tbss", ".ldata", ".lbss",
-                                 ".lrodata", ".gcc_except_table"}) &&
+                                 ".lrodata", ".gcc_except_table", ".rdata", ".tls", ".xdata"}) &&
          !is_initialiser_list(section) &&
          // Instrumentation describes one variant's code.
          !starts_with(section.name, "__llvm_prf_") && !starts_with(section.name, "__sancov_");

@@ -154,7 +154,13 @@ std::optional<Literal> Variant::pooled_literal(const Relocation& relocation) con
 std::optional<Literal> Variant::loose_literal(Place place) const {
   const Section& data = section(place.section);
   const std::vector<const Symbol*>& symbols = symbols_in_[place.section];
-  if ((data.flags & elf::shf_write) != 0 || !data.relocations.empty() || !data.group.empty() ||
+  // MinGW's GCC puts strings and jump tables into one section.
+  const bool has_pointers =
+      std::any_of(data.relocations.begin(), data.relocations.end(), [&](auto& each) {
+        return object_.container != Container::coff || !is_in_code(object_.symbols[each.symbol]) ||
+               each.type == machine_->pointer_relocation();
+      });
+  if ((data.flags & elf::shf_write) != 0 || has_pointers || !data.group.empty() ||
       place.offset >= data.bytes.size() ||
       std::any_of(symbols.begin(), symbols.end(), [](auto* symbol) { return symbol->size != 0; })) {
     return std::nullopt;
