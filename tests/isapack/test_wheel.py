@@ -152,6 +152,23 @@ def test_a_constant_module_gets_the_best_build_of_its_library(tmp_path, naming):
         assert (done.stdout, done.stderr) == (f"{level} {WIDTHS[level]} 2 by the module\n", "")
 
 
+@pytest.mark.parametrize("found_by", ["rpath", "preloading"])
+def test_cpp_exceptions_cross_selected_libraries(tmp_path, found_by):
+    def files_for(folder, level):
+        cpp = {"source": "thrower.cpp", "compiler": "g++"}
+        core = library(folder / "libcore.so", level, "-DLIBRARY", "-Wl,-soname,libcore.so", **cpp)
+        links = ["-Wl,-rpath,$ORIGIN"] if found_by == "rpath" else []
+        user = library(folder / "libuser.so", level, core, *links, **cpp)
+        return {core.name: core, user.name: user}
+
+    site = merged_site(tmp_path, files_for)
+    code = "from ctypes import *\n" + ("" if found_by == "rpath" else "CDLL('./libcore.so')\n")
+    code += "call = CDLL('./libuser.so').caught_level; call.restype = c_char_p\n"
+    for level in (OLD, NEW):
+        done = python(site, code + "print(call().decode())", *emulated(level), cwd=site)
+        assert done.stdout == level + "\n"
+
+
 def test_a_module_that_only_one_wheel_has(tmp_path):
     def files_for(folder, level):
         names = ["fast", "extra"] if level == NEW else ["fast"]
