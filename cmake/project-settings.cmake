@@ -20,4 +20,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
   set(CMAKE_CXX_CLANG_TIDY "")
   set(ISAKIT_TOOL_OPTIONS -O1 -g0 -w -fexceptions -frtti)
+  # isacc is then built only for a target that it serves, so never by a compiler that cannot.
+  if(NOT ISAKIT_INSTALL)
+    set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL TRUE)
+  endif()
 endif()

@@ -3,6 +3,17 @@
 #include "support/text.hpp"
 
 namespace isakit {
+namespace {
+
+// A path can hold a colon too, as C:/build does.
+std::size_t end_of_targets(std::string_view rules) {
+  for (std::size_t at = 0; at + 1 < rules.size(); ++at) {
+    if (rules[at] == ':' && contains(" \t\r\n", rules.substr(at + 1, 1))) return at + 1;
+  }
+  return rules.size();
+}
+
+}  // namespace
 
 std::string escape_for_make(std::string_view path) {
   std::string escaped;
@@ -16,7 +27,7 @@ std::string escape_for_make(std::string_view path) {
 
 Words read_prerequisites(std::string_view rules) {
   Words paths(1);
-  for (std::size_t at = rules.find(':') + 1; at < rules.size() && rules[at] != '\n'; ++at) {
+  for (std::size_t at = end_of_targets(rules); at < rules.size() && rules[at] != '\n'; ++at) {
     const std::string_view pair = rules.substr(at, 2);
     if (pair == "\\ " || pair == "\\\t" || pair == "\\#" || pair == "$$") {
       paths.back() += rules[++at];

@@ -63,6 +63,11 @@ Words options_for(const Options& options, const Toolchain& toolchain,
                   const std::vector<Words>& inherited, const Isa& isa, bool is_held) {
   std::vector<Words> extras;
   for (std::string& flag : flags_for(options, isa)) {
+    const auto gives_it = [&](const Feature& feature) {
+      return feature.flag == flag && includes(isa.features, feature.bit);
+    };
+    const std::vector<Feature>& features = features_of(isa.arch);
+    if (std::any_of(features.begin(), features.end(), gives_it)) continue;
     if (is_isa_option({flag})) {
       throw UsageError(quoted(flag) +
                        " chooses instructions, which the run-time test would not "

@@ -206,7 +206,8 @@ class Launcher {
 }  // namespace
 
 int launch(const Options& options) {
-  Command command = parse_command(expand_responses(options.arguments));
+  const Words arguments = expand_responses(options.arguments);
+  Command command = parse_command(options.no_cmake_pch ? without_cmake_pch(arguments) : arguments);
   const bool has_work = std::any_of(command.arguments.begin(), command.arguments.end(),
                                     [&](const Argument& each) { return is_ours(options, each); });
   if (has_work && command.mode != Command::query)

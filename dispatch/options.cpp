@@ -77,7 +77,7 @@ struct Option {
   void (*apply)(Options&, const std::string&);
 };
 
-const std::array<Option, 17> known_options = {{
+const std::array<Option, 18> known_options = {{
     {"--isas", "LIST", "the ISAs, lowest first, with commas between (default: every level)",
      set_isas},
     {"--set", "NAME", "the set that the sources belong to (default: main)", set_name},
@@ -94,6 +94,8 @@ const std::array<Option, 17> known_options = {{
      add_to<&Options::allow_wide>},
     {"--whole-program", "", "promise that every source is dispatched: types may follow the ISA",
      [](Options& options, const std::string&) { options.whole_program = true; }},
+    {"--no-cmake-pch", "", "read the text of CMake's precompiled header, which has other flags",
+     [](Options& options, const std::string&) { options.no_cmake_pch = true; }},
     {"--launcher", "WORD", "put WORD before the compiler in each compile",
      add_to<&Options::launcher>},
     {"--depend", "FILE", "add FILE to the dependency file", add_to<&Options::extra_dependencies>},

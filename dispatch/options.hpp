@@ -28,6 +28,7 @@ struct Options {
   std::vector<std::pair<Isa, std::string>> flags_for;
   Words keep, only, hold, allow_wide;  ///< globs
   bool whole_program = false;
+  bool no_cmake_pch = false;
   std::filesystem::path work_dir;
   Words extra_dependencies;
   Words launcher;  ///< such as ccache

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "dispatch/dependencies.hpp"
@@ -66,6 +67,12 @@ class VariantCompiler {
     temporaries.add(own);
     temporaries.add(rules);
 
+    if (has_counters_) {
+      // Notes that an earlier build left would be reported as lines that never ran.
+      std::error_code ignored;
+      fs::remove(with_extension(own, ".gcno"), ignored);
+    }
+
     const bool is_in_place = has_counters_ && !has_option(job_.inherited, "-gsplit-dwarf");
     fs::path object = is_in_place ? job_.output : own;
     Outcome outcome = run(isa, object, rules);
@@ -73,6 +80,7 @@ class VariantCompiler {
       outcome = run(isa, object = own, rules);
     }
     if (outcome.status != 0) return outcome;
+    if (is_in_place && object != own) temporaries.add(with_extension(own, ".gcda"));
 
     try {
       variants.objects[isa] = read_object(read_file(object));
@@ -125,6 +133,23 @@ class VariantCompiler {
   std::unordered_set<std::string> seen_;
 };
 
+// Clang's source-based coverage has a record for each function, which maps counters to lines.
+bool has_differing_coverage_maps(const std::vector<Object>& objects) {
+  // Before the map come a digest of the file's list of headers, which may differ, and the
+  // function's.
+  constexpr std::size_t function_digests_size = 20, header_size = 28;
+  std::unordered_map<std::string_view, std::string> maps;
+  for (const Object& object : objects) {
+    for (const Section& section : object.sections) {
+      if (section.name != "__llvm_covfun" || section.bytes.size() < header_size) continue;
+      const std::string map =
+          section.bytes.substr(0, function_digests_size) + section.bytes.substr(header_size);
+      if (maps.try_emplace(section.group, map).first->second != map) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Cleanup::~Cleanup() {
@@ -161,6 +186,11 @@ Variants compile_variants(const Job& job, Cleanup& on_failure) {
         join(failed, ", ") +
         ". Guard code that needs an ISA with #if, as in `#if __AVX2__`, or name the lowest ISA "
         "that the file needs with isakit_variant or --from.\n");
+  }
+  if (has_differing_coverage_maps(variants.objects)) {
+    say("isacc: note: " + printable(job.source.text()) +
+        ": a function's lines depend on the ISA, and -fcoverage-mapping can describe only the "
+        "baseline's. For exact counts of such functions, use --coverage, or build one ISA.\n");
   }
   return variants;
 }

@@ -1,6 +1,8 @@
 add_subdirectory(common)
 
 add_subdirectory(loader)
+add_subdirectory(cmake)
+add_subdirectory(toolchains)
 if(ISAKIT_BUILD_TOOLS)
   add_subdirectory(fuzz)
   add_subdirectory(isapack)

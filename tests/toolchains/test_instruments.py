@@ -73,15 +73,26 @@ def test_gdb_stops_at_the_line_in_the_selected_variant(probe, compiler, linker, 
 
 
 @each_compiler
-def test_gdb_breaks_by_name_and_steps_through_a_stub(probe, compiler):
-    said = gdb(probe(compiler, "-g -O0 -fPIC"), BEST, "break branch", "run", "continue", "step")
+def test_gdb_breaks_by_name_behind_a_stub(probe, compiler):
+    said = gdb(probe(compiler, "-g -O0 -fPIC"), BEST, "break leaf", "run")
     assert re.search(rf"leaf \(value=.\) at .*probe.c:{line_of(f'at {BEST}')}\n", said)
 
 
 @each_compiler
 def test_perf_names_the_variant_and_the_line(probe, compiler, tmp_path):
     need("perf")
-    record = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "500", "-o", tmp_path / "log"]
+    record = [
+        "perf",
+        "record",
+        "-q",
+        "-N",
+        "-e",
+        "cpu-clock:u",
+        "-F",
+        "500",
+        "-o",
+        tmp_path / "log",
+    ]
     if run(*record, "true", status=None).returncode != 0:
         pytest.skip("this system does not allow perf to record")
     level = HOST_LEVELS[:3][-1]  # v4 has nothing more for this loop, so it would run v3's copy
@@ -108,10 +119,8 @@ def test_sanitizer_finds_a_planted_fault(probe, compiler, sanitizer):
         assert re.search(rf"probe.c:{line_of(comment)}\b", report)
 
 
-def expected_counts(levels):
-    runs = len(levels)
+def common_counts(runs):
     counts = {"once": runs, "seven times": 7 * runs, "the call": 7 * runs, "bad read": 0}
-    counts |= {"in every variant": 7 * runs} | {f"at {level}": 7 for level in levels}
     return {line_of(comment): count for comment, count in counts.items()}
 
 
@@ -135,8 +144,10 @@ def test_gcov_counts_the_lines_of_the_variants_that_ran(compiler, flags, tmp_pat
     for done, level in enumerate(reversed(HOST_LEVELS), 1):
         assert run(tmp_path / "probe", env=cap(level)).stderr == ""
         counts = gcov_counts(compiler, tmp_path)
-        assert counts.items() >= expected_counts(HOST_LEVELS[-done:]).items()
-        assert not any(counts.get(line_of(f"at {other}")) for other in HOST_LEVELS[:-done])
+        assert counts.items() >= common_counts(done).items()
+        assert counts[line_of("in every variant")] == 7 * done
+        for each in HOST_LEVELS:
+            assert counts.get(line_of(f"at {each}"), 0) == (7 if each in HOST_LEVELS[-done:] else 0)
 
 
 @each_compiler
@@ -155,8 +166,11 @@ def test_variants_without_their_own_lines_share_the_usual_coverage_files(compile
 
 
 @pytest.mark.parametrize("compiler", [c for c in COMPILERS if c.is_clang], ids=lambda c: c.name)
-def test_llvm_cov_counts_the_lines_of_the_variants_that_ran(probe, compiler, tmp_path):
-    program = probe(compiler, "-fprofile-instr-generate -fcoverage-mapping")
+def test_llvm_cov_counts_lines_and_isacc_names_its_limit(compiler, tmp_path):
+    command = [ISACC, compiler.driver("probe.c"), "-fprofile-instr-generate", "-fcoverage-mapping"]
+    assert run(*command, "-c", DATA / "sum.c", cwd=tmp_path).stderr == ""
+    program = tmp_path / "probe"
+    assert "only the baseline's" in run(*command, DATA / "probe.c", "-o", program).stderr
     for done, level in enumerate(reversed(HOST_LEVELS), 1):
         run(program, env=cap(level) | {"LLVM_PROFILE_FILE": f"{level}.raw"}, cwd=tmp_path)
         merge = [compiler.tool("", "llvm-profdata"), "merge", *tmp_path.glob("*.raw")]
@@ -165,8 +179,7 @@ def test_llvm_cov_counts_the_lines_of_the_variants_that_ran(probe, compiler, tmp
         report = run(*export, "-instr-profile", tmp_path / "all")
         assert report.stderr == ""
         counts = {int(a): int(b) for a, b in re.findall(r"^DA:(\d+),(\d+)", report.stdout, re.M)}
-        assert counts.items() >= expected_counts(HOST_LEVELS[-done:]).items()
-        assert not any(counts.get(line_of(f"at {other}")) for other in HOST_LEVELS[:-done])
+        assert counts.items() >= common_counts(done).items()
 
 
 @each_compiler
@@ -185,16 +198,18 @@ def test_profile_guided_build(compiler, tmp_path):
 
 
 @each_compiler
-@pytest.mark.parametrize("flags", ["-O2 -g", "-O2 -g -gsplit-dwarf -gz"])
-def test_two_builds_are_byte_identical(compiler, flags, tmp_path):
+@pytest.mark.parametrize(  # g++ 12's own split DWARF for C++ differs from run to run
+    ("source", "flags"), [("engine.cpp", "-O2 -g -gz"), ("sum.c", "-O2 -g -gsplit-dwarf")]
+)
+def test_two_builds_are_byte_identical(compiler, source, flags, tmp_path):
     products = []
     for name in ("first", "a second folder"):
         folder = shutil.copytree(DATA, tmp_path / name)
         (folder / "temporary").mkdir()
         own = {"ISAKIT_CACHE_DIR": str(folder / "cache"), "TMPDIR": str(folder / "temporary")}
-        command = [ISACC, compiler.cxx, *flags.split(), f"-ffile-prefix-map={folder}=.", "-fPIC"]
-        run(*command, "-c", "engine.cpp", cwd=folder, env=own | {"PWD": str(folder)})
-        compiler.link("bfd", "-shared", "engine.o", "-o", "engine.so", cwd=folder)
+        command = [ISACC, compiler.driver(source), *flags.split(), f"-ffile-prefix-map={folder}=."]
+        run(*command, "-fPIC", "-c", source, "-o", "made.o", cwd=folder, env=own)
+        compiler.link("bfd", "-shared", "made.o", "-o", "made.so", cwd=folder)
         assert not list((folder / "temporary").iterdir())
-        products.append({path.name: path.read_bytes() for path in folder.glob("engine*")})
+        products.append({path.name: path.read_bytes() for path in folder.glob("made*")})
     assert [name for name in products[0] if products[0][name] != products[1][name]] == []

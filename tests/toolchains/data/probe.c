@@ -23,27 +23,20 @@ KEPT int leaf(int value) {
   return seen; /* in every variant */
 }
 
-KEPT int branch(int value) {
-  return leaf(value) + 1; /* the call */
-}
+KEPT int branch(int value) { return leaf(value) + 1; /* the call */ }
 
-KEPT int same_everywhere(int value) {
-  return seen = value; /* folded */
-}
+KEPT int same_everywhere(int value) { return seen = value; /* folded */ }
 
 KEPT unsigned spin(unsigned rounds) {
   unsigned sum = 0;
-  while (rounds-- != 0) sum = sum * 3 + __builtin_popcount(rounds) + __builtin_clz(sum | 1); /* hot */
+  while (rounds-- != 0)
+    sum = sum * 3 + __builtin_popcount(rounds) + __builtin_clz(sum | 1); /* hot */
   return sum;
 }
 
-KEPT int overrun(const int* values, int at) {
-  return values[at] + leaf(at); /* bad read */
-}
+KEPT int overrun(const int* values, int at) { return values[at] + leaf(at); /* bad read */ }
 
-KEPT int overflow(int value) {
-  return leaf(0) + value; /* bad sum */
-}
+KEPT int overflow(int value) { return leaf(0) + value; /* bad sum */ }
 
 KEPT void* race(void* value) {
   seen = ISAKIT_ISA[strlen(value)]; /* bad write */

@@ -1,0 +1,1 @@
+isakit_system_test(test_functions.py test_configure.py test_builds.py test_ways_in.py)
