@@ -33,7 +33,7 @@ MISTAKES = {
     "isakit_dispatch(lib ISAS avx2 sse4)": "x86-64-v2 is listed after x86-64-v3",
     "isakit_dispatch(lib ISAS avx2 x86-64-v3)": "x86-64-v3 is listed twice",
     "isakit_dispatch(lib ISAS sse4+aes avx2)": "does not include x86-64-v2+aes",
-    "isakit_dispatch(lib SET s)\nisakit_dispatch(other SET s ISAS avx2)": "the set 's' has the ISAs",
+    "isakit_dispatch(lib SET s)\nisakit_dispatch(other SET s ISAS avx2)": "'s' has the ISAs",
     "isakit_variant(lib SOURCES a.c)": "FROM is missing",
     "isakit_variant(lib FROM avx2)": "the target is not dispatched",
     "isakit_dispatch(lib)\nisakit_variant(lib FROM avx3)": "'avx3'",

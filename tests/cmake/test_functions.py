@@ -83,7 +83,7 @@ def test_variants_inherit_the_settings_of_the_target(project):
             "lib.cpp": """
                 static_assert(__cplusplus == 202002L && lib_EXPORTS && FROM_OTHER && OF_FILE);
                 int hidden() { return 1; }
-                extern "C" __attribute__((visibility("default"))) const char* text() { return TEXT; }
+                extern "C" [[gnu::visibility("default")]] const char* text() { return TEXT; }
             """,
             "main.c": printer("text"),
         }

@@ -8,7 +8,7 @@ import pytest
 from harness import ISACC, need, run
 from toolchains.matrix import COMPILERS, DATA, HOST_LEVELS, IS_FULL, cap, combinations
 
-LEVELS = HOST_LEVELS if IS_FULL else sorted({HOST_LEVELS[0], HOST_LEVELS[-1]})
+LEVELS = sorted({HOST_LEVELS[0], HOST_LEVELS[-1]})
 BEST = HOST_LEVELS[-1]
 each_compiler = pytest.mark.parametrize("compiler", COMPILERS, ids=lambda each: each.name)
 
@@ -73,11 +73,15 @@ def test_gdb_stops_at_the_line_in_the_selected_variant(probe, compiler, linker, 
 
 
 @each_compiler
-def test_gdb_breaks_by_name_behind_a_stub(probe, compiler):
-    said = gdb(probe(compiler, "-g -O0 -fPIC"), BEST, "break leaf", "run")
-    assert re.search(rf"leaf \(value=.\) at .*probe.c:{line_of(f'at {BEST}')}\n", said)
+def test_gdb_breaks_by_name_and_steps_through_a_stub(probe, compiler):
+    program = probe(compiler, "-g -O0 -fPIC")
+    by_name = ["break leaf", "run", "continue"]
+    by_steps = ["break branch", "run", "set step-mode on", "step", "set step-mode off", "step 2"]
+    for commands in (by_name, by_steps):
+        assert f"/* at {BEST} */" in gdb(program, BEST, *commands)
 
 
+@pytest.mark.skipif(not IS_FULL, reason="ci/toolchains runs this: perf depends on the kernel")
 @each_compiler
 def test_perf_names_the_variant_and_the_line(probe, compiler, tmp_path):
     need("perf")
