@@ -51,6 +51,9 @@ target_link_libraries(isakit_driver PUBLIC isakit_rewrite)
 add_executable(isacc main.cpp)
 add_executable(isakit::isacc ALIAS isacc)
 target_link_libraries(isacc PRIVATE isakit_driver)
+if(MINGW)
+  target_link_options(isacc PRIVATE -static)  # so that it needs none of the compiler's DLLs
+endif()
 
 if(ISAKIT_INSTALL)
   install(TARGETS isacc EXPORT isakit-targets)

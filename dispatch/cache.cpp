@@ -1,8 +1,7 @@
 #include "dispatch/cache.hpp"
 
-#include <cstdlib>
-
 #include "dispatch/diagnostics.hpp"
+#include "dispatch/process.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
@@ -18,8 +17,7 @@ fs::path default_folder() {
                                         {"XDG_CACHE_HOME", "isakit"},
                                         {"LOCALAPPDATA", "isakit"},
                                         {"HOME", ".cache/isakit"}}) {
-    const char* const value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') return fs::path(value) / below;
+    if (const fs::path value = path_in_variable(variable); !value.empty()) return value / below;
   }
   return {};
 }

@@ -35,7 +35,7 @@ void extend_dependencies(const Options& options, const DependencyRequest& reques
       !fs::is_regular_file(file, ignored)) {
     return;
   }
-  const Words paths = read_prerequisites(read_file(file)) + options.extra_dependencies;
+  const Words paths = read_prerequisites(as_utf8(read_file(file))) + options.extra_dependencies;
   replace_file(file, write_rule(request.targets, paths, request.has_phony_targets));
 }
 

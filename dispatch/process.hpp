@@ -27,6 +27,12 @@ int run_attached(const Words& command);
 
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
+/// The path in an environment variable; empty if it is not set.
+std::filesystem::path path_in_variable(const std::string& name);
+
+/// Text that the compiler wrote. On Windows, an older one writes in the local code page.
+std::string as_utf8(std::string text);
+
 /// For the programs that are started from here on.
 void set_variable(const std::string& name, const std::string& value);
 

@@ -42,10 +42,10 @@ BOOL WINAPI note_interruption(DWORD event) {
   return TRUE;
 }
 
-std::wstring wide(const std::string& text) {
+std::wstring wide(const std::string& text, UINT code_page = CP_UTF8) {
   const auto size = static_cast<int>(text.size());
   std::wstring result(text.size(), L'\0');
-  result.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, result.data(), size));
+  result.resize(MultiByteToWideChar(code_page, 0, text.data(), size, result.data(), size));
   return result;
 }
 
@@ -161,6 +161,7 @@ Outcome run_captured(const Words& command, const fs::path& input) {
       outcome.output += letter;
     }
   }
+  outcome.output = as_utf8(std::move(outcome.output));
   outcome.status = child.wait();
   return outcome;
 }
@@ -174,9 +175,8 @@ int run_attached(const Words& command) {
 
 // Unlike Windows' own search, this does not look in the current folder.
 std::optional<fs::path> find_program(const std::string& name) {
-  const wchar_t* const variable = _wgetenv(L"PATH");
   const bool has_folder = name.find_first_of("/\\:") != std::string::npos;
-  const std::string folders = has_folder || variable == nullptr ? "" : narrow(variable);
+  const std::string folders = has_folder ? "" : narrow(path_in_variable("PATH").native());
   for (std::string_view folder : split(folders, ';')) {
     if (folder.size() > 1 && folder.front() == '"') folder = folder.substr(1, folder.size() - 2);
     if (folder.empty() && !has_folder) continue;
@@ -187,6 +187,15 @@ std::optional<fs::path> find_program(const std::string& name) {
     }
   }
   return std::nullopt;
+}
+
+fs::path path_in_variable(const std::string& name) {
+  const wchar_t* const value = _wgetenv(wide(name).c_str());
+  return value != nullptr ? value : L"";
+}
+
+std::string as_utf8(std::string text) {
+  return narrow(wide(text)) == text ? std::move(text) : narrow(wide(text, CP_ACP));
 }
 
 void set_variable(const std::string& name, const std::string& value) {

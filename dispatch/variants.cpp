@@ -88,7 +88,7 @@ class VariantCompiler {
       throw Error("cannot use the object that the compiler made for " + job_.set.isas[isa].name +
                   ": " + error.what() + ". Compile this source once, with KEEP_FLAGS or --keep.");
     }
-    for (std::string& file : read_prerequisites(read_if_there(rules))) {
+    for (std::string& file : read_prerequisites(as_utf8(read_if_there(rules)))) {
       if (file != null_device && seen_.insert(file).second)
         variants.files.push_back(std::move(file));
     }

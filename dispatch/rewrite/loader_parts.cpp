@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "dispatch/rewrite/rewrite.hpp"
+#include "dispatch/rewrite/section_kinds.hpp"
 
 namespace isakit {
 namespace {
@@ -15,7 +16,8 @@ std::vector<SectionId> add_sections(Object& whole, const Object& part, const std
       continue;
     }
     if (section.is_code()) section.name = loader_section_name(whole.container);
-    section.group = group;
+    // Nothing refers to a start-up list, so LLD would drop it from a PE file if it were a COMDAT.
+    if (whole.container != Container::coff || !is_initialiser_list(section)) section.group = group;
     ids.push_back(whole.add(std::move(section)));
   }
   for (const SectionId id : ids) {
