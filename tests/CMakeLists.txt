@@ -1,5 +1,6 @@
 add_subdirectory(common)
 
+add_subdirectory(dispatch)
 add_subdirectory(loader)
 add_subdirectory(cmake)
 add_subdirectory(toolchains)
