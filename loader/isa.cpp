@@ -12,7 +12,8 @@ namespace isakit {
 namespace {
 
 constexpr std::array<Arch, 2> architectures = {Arch::x86_64, Arch::aarch64};
-static_assert(ISAKIT_X86_ROWS <= 64 && ISAKIT_ARM_ROWS <= 64, "widen isakit_features");
+static_assert(ISAKIT_X86_ROWS <= ISAKIT_NO_ROW && ISAKIT_ARM_ROWS <= ISAKIT_NO_ROW,
+              "widen isakit_features");
 
 struct CompilerColumns {
   std::string_view flag;

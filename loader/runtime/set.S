@@ -42,21 +42,29 @@
         .balign 8
         .quad OWN(start)
 
+#define HEADER .balign 4; .long 7, 2f - 1f, 1; .ascii "isakit\0\0"; 1:
+#define BODY(first) \
+        .long OWN(first) - .; .long OWN(start) - .; .long ISAKIT_SET_FLAGS; \
+        .byte ISAKIT_SET_LINES; .balign 4, 0; 2:
+
 #ifdef __ELF__
+        /* patchelf moves notes, so the program's own code uses a copy. */
         .section .note.isakit, "a", %note
-#else
-        .section .isakit, "dr"
-#endif
+        HEADER
+        BODY(record)
+
+        .section .rodata
         .balign 4
 EXPORT(record)
-        .long 7, 2f - 1f, 1
-        .ascii "isakit\0\0"
-1:      .long OWN(choice) - .
-        .long OWN(start) - .
-        .long ISAKIT_SET_FLAGS
-        .byte ISAKIT_SET_LINES
-        .balign 4, 0
-2:
+        HEADER
+        BODY(choice)
+#else
+        .section .isakit, "dr"
+        .balign 4
+EXPORT(record)
+        HEADER
+        BODY(choice)
+#endif
 
         .bss
 EXPORT(choice)

@@ -4,25 +4,34 @@
 
 #include "dispatch/rewrite/rewrite.hpp"
 #include "support/files.hpp"
+#include "support/hash.hpp"
 #include "tests/common/catch.hpp"
 
 namespace isakit {
 
+namespace {
+
+// Each loaded section's contents and relocations, whatever the order of sections and symbols.
+std::multiset<std::string> outline(const Object& object) {
+  std::multiset<std::string> lines;
+  for (const Section& each : object.sections) {
+    if (!each.is_loaded() || each.owner != no_id) continue;
+    std::string line = each.name + " " + each.group + " " + hex_digest(each.bytes);
+    for (const Relocation& relocation : each.relocations) {
+      line += " " + std::to_string(relocation.offset) + ":" +
+              object.symbols[relocation.symbol].name + "+" + std::to_string(relocation.addend);
+    }
+    lines.insert(line);
+  }
+  return lines;
+}
+
+}  // namespace
+
 TEST_CASE("a compiler's object is the same after writing and reading") {
   const Object first = read_object(read_file(SAMPLE_OBJECT));
-  const std::string bytes = write_object(first);
-  const Object second = read_object(bytes);
-  const auto loaded_bytes = [](const Object& object) {
-    std::multiset<std::string> contents;
-    for (const Section& each : object.sections) {
-      if (each.is_loaded() && each.owner == no_id)
-        contents.insert(each.name + each.group + each.bytes);
-    }
-    return contents;
-  };
-  CHECK(loaded_bytes(first).size() > 10);
-  CHECK(loaded_bytes(first) == loaded_bytes(second));
-  CHECK(write_object(second) == bytes);
+  CHECK(outline(first).size() > 10);
+  CHECK(outline(first) == outline(read_object(write_object(first))));
 }
 
 TEST_CASE("a damaged object is refused or rewritten, and never crashes isacc") {

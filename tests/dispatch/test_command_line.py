@@ -156,11 +156,10 @@ def test_standard_input_and_several_sources(folder):
 
 
 def test_odd_paths_and_names_stay_text(folder):
+    need("clang-19")
     source = folder / "a $b #c; 'ё 日本.c"
-    source.write_text(
-        PRINT_ISA + 'int odd(void) __asm__("\\"odd, name\\""); int odd(void) { return 1; }'
-    )
-    run(ISACC, "--set", '"; .err $(set)', "gcc", "-c", source, "-o", "ё `o`.o")
+    source.write_text(PRINT_ISA + 'int odd(void) __asm__("odd; name"); int odd(void) { return 1; }')
+    run(ISACC, "--set", '"; .err $(set)', "clang-19", "-c", source, "-o", "ё `o`.o")
     run("gcc", "ё `o`.o")
     assert '"; .err $(set) runs' in run("./a.out", env={"ISAKIT_VERBOSE": "1"}).stderr
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from dispatch.platforms import arm_emulator, build_program
-from harness import ISACC, emulated, need, run
+from harness import ISACC, ROOT, emulated, need, run
 
 LOOP = "void scale(float* x, int n) { for (int i = 0; i < n; ++i) x[i] *= 3; }\n"
 
@@ -65,15 +65,24 @@ def test_tables_and_equal_code_are_stored_once(tmp_path):
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
-def test_the_manifest_keeps_no_dead_code_and_survives_stripping(tmp_path, linker):
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+def test_the_manifest_keeps_no_dead_code_and_survives_patching(tmp_path, linker, linking):
     need(f"ld.{linker}", "patchelf")
-    text = "#include <stdio.h>\nint main(void) { puts(ISAKIT_ISA); }\n" + LOOP
-    program = build_program(tmp_path, text, "-O3", f"-fuse-ld={linker}", "-Wl,--gc-sections")
+    text = (
+        LOOP
+        + """
+    #include <isakit/isakit.h>
+    #include <stdio.h>
+    int main(void) { printf("%s %s", ISAKIT_ISA, isakit_selected("main")); }
+    """
+    )
+    flags = ["-O3", f"-I{ROOT}/loader/include", linking, f"-fuse-ld={linker}", "-Wl,--gc-sections"]
+    program = build_program(tmp_path, text, *flags)
     assert "scale" not in run("nm", program).stdout
     run("strip", program)
     run("patchelf", "--set-rpath", "/a/rather/long/path" * 20, program)
     assert "isakit" in run("readelf", "-n", program).stdout
-    assert run(*emulated("Nehalem"), program).stdout == "x86-64-v2\n"
+    assert run(*emulated("Nehalem"), program, timeout=60).stdout == "x86-64-v2 x86-64-v2"
 
 
 def test_an_object_with_more_sections_than_the_header_can_count(tmp_path):

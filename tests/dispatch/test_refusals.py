@@ -53,7 +53,7 @@ def test_a_wide_vector_links_inside_the_set_and_not_across_its_edge(tmp_path, co
     """
     callee = f"float third({type_} value) {{ return ((Wide&)value)[2]; }}"
     compile_text(tmp_path, compiler, declarations + callee, "-Wno-psabi")
-    caller = "int main() { return third(%s{Wide{1, 2, 3}}) != 3; }" % type_
+    caller = f"int main() {{ return third({type_}{{Wide{{1, 2, 3}}}}) != 3; }}"
     (tmp_path / "main.cpp").write_text(declarations + caller)
     link = [compiler, "-Wno-psabi", "main.cpp", "blur.o"]
     assert (

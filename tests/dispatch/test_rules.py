@@ -4,8 +4,8 @@ import itertools
 from pathlib import Path
 
 import pytest
-from harness import run
 from dispatch.platforms import IS_FULL_RUN, PLATFORMS, build_halves
+from harness import run
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.c*"))
 SAMPLE = [

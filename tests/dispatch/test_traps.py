@@ -5,8 +5,8 @@ import re
 import sys
 
 import pytest
-from harness import ISACC, SHARED, need, run, shared
 from dispatch.platforms import IS_FULL_RUN, PLATFORMS, arm_emulator, build_halves
+from harness import ISACC, SHARED, need, run, shared
 
 SAMPLE = [("gcc", "-O2", ""), ("clang-19", "-O0", "--shared")]
 EVERYTHING = list(itertools.product(["gcc", "clang-19"], ["-O0", "-O2"], ["", "--shared"]))

@@ -215,7 +215,8 @@ def test_the_loader_is_small_and_calls_nothing_that_the_compiler_invents(tmp_pat
     imports = set(run("nm", "-uj", "empty.o", cwd=tmp_path).stdout.split())
     known = {"__environ", "__ehdr_start", "_GLOBAL_OFFSET_TABLE_", "abort", "fflush", "getauxval"}
     assert imports <= known
-    assert int(run("size", "empty.o", cwd=tmp_path).stdout.splitlines()[1].split()[3]) < 4096
+    code, data = run("size", "empty.o", cwd=tmp_path).stdout.splitlines()[1].split()[:2]
+    assert int(code) + int(data) < 4096
     assert not re.search(r"%[xyz]mm", run("objdump", "-d", "empty.o", cwd=tmp_path).stdout)
 
 

@@ -90,7 +90,7 @@ ISAKIT_INLINE void isakit_say_subject(struct isakit_text* text, const char* name
 ISAKIT_INLINE void isakit_say_bad_cap(struct isakit_text* text, const char* cap) {
   isakit_say_subject(text, ISAKIT_CAP_VARIABLE "=");
   isakit_say(text, cap);
-  isakit_say(text, " is no ISA of this architecture, so the baseline runs");
+  isakit_say(text, " is no known ISA, so the baseline runs");
 }
 
 /* The verbose line, for a decision that chose something. */

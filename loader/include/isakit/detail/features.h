@@ -26,16 +26,16 @@ enum isakit_word {
 /* The registers that the OS must save before a feature can be used. */
 enum isakit_state { ISAKIT_PLAIN, ISAKIT_XSAVE, ISAKIT_YMM, ISAKIT_ZMM, ISAKIT_TILE };
 
-#define ISAKIT_NO_ROW 255
+#define ISAKIT_ROW_BITS 6
+#define ISAKIT_NO_ROW 63
 #define ISAKIT_X86_ID(id, ...) isakit_x86_##id,
 #define ISAKIT_ARM_ID(id, ...) isakit_arm_##id,
 enum { ISAKIT_X86_FEATURES(ISAKIT_X86_ID) ISAKIT_X86_ROWS, isakit_x86_none = ISAKIT_NO_ROW };
 enum { ISAKIT_ARM_FEATURES(ISAKIT_ARM_ID) ISAKIT_ARM_ROWS, isakit_arm_none = ISAKIT_NO_ROW };
 
 struct isakit_row {
-  unsigned char word : 3, bit : 5;
-  unsigned char state : 4, level : 4;
-  unsigned char implies[3];
+  unsigned bit : 5, word : 3, level : 3, state : 3;
+  unsigned implies : 3 * ISAKIT_ROW_BITS;
 };
 
 /* Names are lists of lines: each line ends in NUL, and an empty line ends the list. */
@@ -48,7 +48,8 @@ struct isakit_table {
 
 #define ISAKIT_NAMES(id, names, ...) names "\0"
 #define ISAKIT_ROW(arch, word, bit, state, level, a, b, c) \
-  {ISAKIT_##word, bit, ISAKIT_##state, level, {arch##a, arch##b, arch##c}},
+  {bit, ISAKIT_##word, level, ISAKIT_##state,              \
+   (arch##a << ISAKIT_ROW_BITS | arch##b) << ISAKIT_ROW_BITS | arch##c},
 #define ISAKIT_X86_ROW(id, names, word, bit, state, level, a, b, c, ...) \
   ISAKIT_ROW(isakit_x86_, word, bit, state, level, a, b, c)
 #define ISAKIT_ARM_ROW(id, names, word, bit, state, level, a, b, c, ...) \
@@ -112,13 +113,16 @@ ISAKIT_INLINE isakit_features isakit_with_implied(const struct isakit_table* tab
                                                   isakit_features features) {
   isakit_features before = 0;
   while (before != features) {
-    int at = 0;
-    for (before = features; at < 3 * table->count; ++at) {
-      const int implied = table->rows[at / 3].implies[at % 3];
-      if ((before >> (at / 3) & 1) && implied != ISAKIT_NO_ROW) features |= ISAKIT_BIT(implied);
+    int row = 0;
+    for (before = features; row < table->count; ++row) {
+      const unsigned implied = table->rows[row].implies;
+      if ((before >> row & 1) == 0) continue;
+      features |= ISAKIT_BIT(implied & ISAKIT_NO_ROW) |
+                  ISAKIT_BIT(implied >> ISAKIT_ROW_BITS & ISAKIT_NO_ROW) |
+                  ISAKIT_BIT(implied >> 2 * ISAKIT_ROW_BITS);
     }
   }
-  return features;
+  return features & ~ISAKIT_BIT(ISAKIT_NO_ROW);
 }
 
 /* Reads a name such as "x86-64-v4+avx512vnni". Returns 0 if it is not understood. */

@@ -16,6 +16,7 @@ struct isakit_set {
   char owner[8];
   /* Offsets count from the field that holds them, so the record needs no relocation at load time.
    * The choice is a byte: 0 before selection and below the baseline, else the ISA's position + 1.
+   * In an ELF note the first offset leads instead to the copy of the record that the program uses.
    */
   int choice_offset;
   int start_offset; /* a void(void) function that makes the choice if it is not yet made */
