@@ -199,8 +199,7 @@ def test_the_header_tells_the_choice_and_the_features(tmp_path, compiler):
              isakit_cpu_has("AVX2"), isakit_cpu_has("sse2"), isakit_cpu_has("avx512f"),
              isakit_cpu_has("nonsense"));
       return 0;
-    }
-    """)
+    }\n""")
     strict = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
     run(*compiler.split(), HEADERS, *strict, "main.c", "-x", "none", "set.o", cwd=tmp_path)
     done = run(*emulated("Haswell"), tmp_path / "a.out", env={"ISAKIT_MAX_ISA": "sse4"})
