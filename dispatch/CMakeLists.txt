@@ -37,6 +37,7 @@ add_library(isakit_driver STATIC
   launcher.cpp
   layouts.cpp
   loader_build.cpp
+  modules.cpp
   options.cpp
   $<IF:$<BOOL:${WIN32}>,process_windows.cpp,process_posix.cpp>
   run_as.cpp

@@ -23,8 +23,9 @@ constexpr std::string_view text_options =
     " -E -M -MM -S -emit-ast -emit-llvm -fsyntax-only --analyze --assemble --precompile"
     " --preprocess ";
 constexpr std::string_view query_options = " -### --help --target-help --version ";
-constexpr std::string_view source_languages = " c c++ cpp-output c++-cpp-output ";
-constexpr std::string_view source_extensions = " .c .i .C .CPP .c++ .cc .cp .cpp .cxx .ii ";
+constexpr std::string_view source_languages = " c c++ c++-module cpp-output c++-cpp-output ";
+constexpr std::string_view source_extensions =
+    " .c .i .C .CPP .c++ .c++m .cc .ccm .cp .cpp .cppm .cxx .cxxm .ii ";
 constexpr std::string_view header_extensions = " .h .H .HPP .h++ .hh .hp .hpp .hxx .tcc ";
 
 bool is_listed(std::string_view list, const std::string& word) {

@@ -7,6 +7,7 @@
 #include "dispatch/dependencies.hpp"
 #include "dispatch/flags.hpp"
 #include "dispatch/job.hpp"
+#include "dispatch/modules.hpp"
 #include "dispatch/variants.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -110,7 +111,14 @@ class Launcher {
       throw Error("the output " + quoted(object.u8string()) +
                   " is the source itself. Give -o another name.");
     }
-    const ManifestSet set = set_for(options_, toolchain_.arch(), role_of(options_, source.text()));
+    Role role = role_of(options_, source.text());
+    if (role == Role::dispatched && is_module_interface(source, inherited_)) {
+      role = Role::held;
+      cache_.note_once(
+          "module interfaces are held to the baseline, since every importer reads the same one. "
+          "Put the code to dispatch into an implementation unit.");
+    }
+    const ManifestSet set = set_for(options_, toolchain_.arch(), role);
     Job job{options_,   toolchain_, cache_, set,
             inherited_, source,     object, dependencies_of(product)};
     if (command_.mode == Command::link && toolchain_.is_clang()) {

@@ -24,7 +24,10 @@ bool declares_interface(std::string_view line) {
 
 bool is_module_interface(const Argument& source, const std::vector<Words>& options) {
   const auto file = std::filesystem::u8path(source.text());
-  if (source.language == "c++-module" || ends_with(file.extension().u8string(), "m")) return true;
+  if (source.language == "c++-module") return true;
+  for (const char* extension : {".cppm", ".ccm", ".cxxm", ".c++m"}) {
+    if (file.extension() == extension) return true;
+  }
   // To GCC, any C++ source may be one.
   std::error_code ignored;
   if (!has_option(options, "-fmodules") || !std::filesystem::is_regular_file(file, ignored)) {

@@ -1,4 +1,5 @@
-// C++20 modules. An interface is compiled into one file that every importer reads, whatever its ISA.
+// C++20 modules. An interface is compiled into one file that every importer reads, whatever its
+// ISA.
 #pragma once
 
 #include <vector>

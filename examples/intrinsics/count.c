@@ -1,6 +1,7 @@
 #include "count.h"
 
-/* This file is compiled once for each ISA, so the preprocessor can choose: no CPU test is needed. */
+/* This file is compiled once for each ISA, so the preprocessor can choose: no CPU test is needed.
+ */
 #if defined(HAS_AVX512)
 #define COUNT count_avx512
 #define METHOD "count_avx512"

@@ -45,7 +45,8 @@ def probe(probe_object, tmp_path):
 def gdb(program, level, *commands):
     need("gdb")
     script = [word for command in commands for word in ("-ex", command)]
-    done = run("gdb", "-batch", "-nx", *script, program, env=cap(level))
+    quick = ["-iex", "set auto-solib-add off", "-iex", "set debug-file-directory"]
+    done = run("gdb", "-batch", "-nx", *quick, *script, program, env=cap(level))
     assert not re.search("DWARF|Dwarf|DWO", done.stderr)
     return done.stdout
 
