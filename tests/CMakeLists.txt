@@ -1,6 +1,7 @@
 add_subdirectory(common)
 
 add_subdirectory(dispatch)
+add_subdirectory(formats)
 add_subdirectory(loader)
 add_subdirectory(cmake)
 add_subdirectory(toolchains)

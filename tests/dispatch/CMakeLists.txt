@@ -1,4 +1,4 @@
-isakit_unit_test(driver SOURCES driver_test.cpp LIBRARIES isakit_driver)
+isakit_unit_test(driver SOURCES driver_test.cpp words_windows_test.cpp LIBRARIES isakit_driver)
 
 add_library(sample_object OBJECT cases/inline_code.cpp)
 target_compile_definitions(sample_object PRIVATE INSIDE)
@@ -13,4 +13,5 @@ isakit_system_test(
   test_refusals.py
   test_rules.py
   test_traps.py
+  test_windows.py
 )

@@ -1,0 +1,152 @@
+"""isacc.exe, built by the cross compiler and run under Wine.
+
+No Windows build of GCC is at hand, so windows/relay.c stands in for one, and passes each command
+line that it gets to the cross compiler.
+"""
+
+import os
+import re
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from dispatch.mingw import GCC, GXX, SOURCES, private_wine, toolchain_file
+from harness import BUILD, ISACC, ROOT, glibc_levels, need, run
+
+MAIN = '#include <stdio.h>\n#include "größe 日本.h"\nint main(void) { puts(ISAKIT_ISA TEXT); }\n'
+
+
+@pytest.fixture(scope="module")
+def wine():
+    with private_wine() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def isacc_exe():
+    need(GXX)
+    folder = BUILD / "tests" / "windows-host"
+    folder.mkdir(parents=True, exist_ok=True)
+    parts = ["-DBUILD_TESTING=OFF", "-DISAKIT_BUILD_TOOLS=OFF", "-DISAKIT_BUILD_KERNELS=OFF"]
+    settings = [*parts, "-DCMAKE_BUILD_TYPE=None", "-DISAKIT_WERROR=ON"]
+    run("cmake", "-S", ROOT, "-B", folder, "--toolchain", toolchain_file(folder), *settings)
+    run("cmake", "--build", folder, "--target", "isacc", "--parallel", os.cpu_count(), timeout=1000)
+    return folder / "bin" / "isacc.exe"
+
+
+def windows_path(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def linux_word(word):
+    head, drive, path = word.partition("Z:\\")
+    return head + "/" + path.replace("\\", "/") if drive else "/dev/null" if word == "nul" else word
+
+
+class Host:
+    """Runs isacc.exe in a folder with an awkward name, and serves its compiler's requests."""
+
+    def __init__(self, wine, isacc_exe, root):
+        self.wine, self.isacc_exe = wine, isacc_exe
+        self.folder, self.mail, self.tools = (
+            root / "my wörk 文",
+            root / "mail",
+            root / "Program Files",
+        )
+        self.temporary, self.cache = root / "tëmp dir", root / "Ünï 文"
+        for folder in (self.folder, self.mail, self.tools, self.temporary):
+            folder.mkdir()
+        run(GCC, "-municode", SOURCES / "relay.c", "-o", self.tools / "my gcc.exe")
+        (self.folder / "größe 日本.h").write_text("")
+        (self.folder / "mäin 文.c").write_text(MAIN)
+        self.requests = []
+
+    def answer(self, request):
+        words = request.read_text("utf-16-le").split("\0")[:-1]
+        request.unlink()
+        self.requests.append(words)
+        words = [linux_word(word) for word in words]
+        if words[0].startswith("@"):
+            file = Path(words[0][1:])
+            lines = file.read_text().splitlines()
+            file.write_text(
+                "\n".join(
+                    linux_word(line.replace("\\\\", "\\")) if "Z:" in line else line
+                    for line in lines
+                )
+            )
+        done = run(GCC, *words, cwd=self.folder, status=None, stdin=subprocess.DEVNULL)
+        (self.mail / "answer").write_bytes(
+            bytes([done.returncode]) + (done.stdout + done.stderr).encode()
+        )
+        (self.mail / "answer").rename(self.mail / "reply")
+
+    def serve(self, finished):
+        while not finished.wait(0.005):
+            if (self.mail / "request").exists():
+                self.answer(self.mail / "request")
+
+    def isacc(self, *words, status=0):
+        # Wine sets TEMP and LOCALAPPDATA itself, unless they come with this prefix.
+        variables = {
+            "RELAY": windows_path(self.mail),
+            "WINEPATH": windows_path(self.tools),
+            "WINETMP": windows_path(self.temporary),
+            "ISAKIT_CACHE_DIR": windows_path(self.cache),
+        }
+        finished = threading.Event()
+        server = threading.Thread(target=self.serve, args=[finished])
+        server.start()
+        try:
+            return self.wine.run(
+                self.isacc_exe, *words, cwd=self.folder, env=variables, status=status
+            )
+        finally:
+            finished.set()
+            server.join()
+
+
+@pytest.fixture
+def host(wine, isacc_exe, tmp_path):
+    return Host(wine, isacc_exe, tmp_path)
+
+
+def test_builds_a_program_in_awkward_paths(wine, host):
+    text = r'-DTEXT=" \"a b\" c\\"'
+    host.isacc("my gcc", "-O2", text, "-MMD", "-c", "mäin 文.c", "-o", "öbj 1.o")
+    host.isacc(windows_path(host.tools / "my gcc.exe"), "öbj 1.o", "-o", "program.exe")
+    for isa in glibc_levels():
+        done = wine.run("program.exe", cwd=host.folder, env={"ISAKIT_MAX_ISA": isa})
+        assert done.stdout == isa + ' "a b" c\\\n'
+    rule = (host.folder / "öbj 1.d").read_text()
+    assert rule == "öbj\\ 1.o: mäin\\ 文.c \\\n größe\\ 日本.h\n"
+    assert not list(host.folder.glob("*isakit*"))
+    assert not list(host.temporary.iterdir())
+    assert list(host.cache.iterdir())
+
+    run(ISACC, GCC, "-O2", text, "-c", "mäin 文.c", "-o", "linux.o", cwd=host.folder)
+    assert (host.folder / "linux.o").read_bytes() == (host.folder / "öbj 1.o").read_bytes()
+
+
+def test_arguments_arrive_unchanged(host):
+    words = ["--version", "", "a b", 'a"b', "a\\", "a b\\\\", '\\"', "*", "'", "%PATH%", "\t", "文"]
+    host.isacc("my gcc", *words, status=None)
+    assert host.requests == [words]
+
+
+def test_command_beyond_the_limit_of_windows(wine, host):
+    flags = [f"-DNAME_{number}={number}" for number in range(4000)]
+    (host.folder / "flags").write_text(" ".join([*flags, r"""'-DTEXT=" long"'"""]))
+    host.isacc("my gcc", "@flags", "-c", "mäin 文.c", "-o", "main.o")
+    run(GCC, "main.o", "-o", "program.exe", cwd=host.folder)
+    assert wine.run("program.exe", cwd=host.folder).stdout == glibc_levels()[-1] + " long\n"
+
+
+def test_failures(host):
+    done = host.isacc("my gcc", "-c", "mäin 文.c", "-o", "main.o", status=1)
+    assert len(re.findall("mäin 文.c:3:.* error", done.stderr)) == 1
+    assert not list(host.folder.glob("main*"))
+    assert "cannot run 'absent'" in host.isacc("absent", "--version", status=1).stderr
+    (host.tools / "gcc.bat").write_text("")
+    assert "batch file" in host.isacc("gcc.bat", "--version", status=1).stderr
