@@ -89,6 +89,15 @@ class Reader {
         object_.sections[ids_[index]].owner = id_of(from.link);
       }
     }
+    for (const Section& section : object_.sections) {
+      constexpr int longest_chain = 8;
+      SectionId owner = section.owner;
+      for (int step = 0; owner != no_id; owner = object_.sections[owner].owner) {
+        if (owner >= first_unwind_table_ || ++step > longest_chain) {
+          throw FormatError("its sections are tied to each other in a loop");
+        }
+      }
+    }
   }
 
   void read_symbols(const ElfSection& table) {
@@ -126,7 +135,11 @@ class Reader {
     if (target == no_id) return;
     std::vector<Relocation>& relocations = object_.sections[target].relocations;
     relocations.reserve(file_.contents(table).size() / sizeof(elf::Rela));
+    const Section& section = object_.sections[target];
     for (const elf::Rela& from : file_.relocations(table)) {
+      if (from.offset > section.bytes.size() && (section.flags & elf::shf_compressed) == 0) {
+        throw FormatError("a relocation in it lies outside its section");
+      }
       relocations.push_back({from.offset, from.type, symbol_id(from.symbol), from.addend});
     }
     const auto earlier = [](const Relocation& a, const Relocation& b) {

@@ -72,7 +72,8 @@ PROJECTS = [
         "GoogleTest",
         "googletest",
         prepare="cmake -S . -B b -DCMAKE_BUILD_TYPE=Release -DBUILD_GMOCK=OFF "
-        "-Dgtest_build_samples=ON -Dgtest_build_tests=ON -DCMAKE_C_COMPILER=cc -DCMAKE_CXX_COMPILER=g++ "
+        "-Dgtest_build_samples=ON -Dgtest_build_tests=ON "
+        "-DCMAKE_C_COMPILER=cc -DCMAKE_CXX_COMPILER=g++ "
         '-DCMAKE_CXX_COMPILER_LAUNCHER="$LAUNCHER" -DCMAKE_CXX_FLAGS="$ISA_FLAGS"',
         build="make -C b sample6_unittest",
         product="b/googletest/sample6_unittest",
@@ -86,7 +87,8 @@ PROJECTS = [
     Project(
         "Eigen",
         "eigen3",
-        build="$CXX -O3 -DNDEBUG -I. -DMATTYPE=MatrixXd -DREPEAT=40 bench/benchmarkX.cpp -o product",
+        build="$CXX -O3 -DNDEBUG -I. -DMATTYPE=MatrixXd -DREPEAT=40 "
+        "bench/benchmarkX.cpp -o product",
         product="product",
         build_tests=" && ".join(
             f"$CXX -O1 -I. -DEIGEN_TEST_PART_{part}=1 test/{name}.cpp -o test_{name}"
