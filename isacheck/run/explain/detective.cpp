@@ -31,6 +31,7 @@ bool Detective::report(Scene& scene, const Registers& registers, const Diagnosis
   const Frame& place = finding.backtrace.front();
   finding.instruction = instruction_text(finding.arch, scene.code_at(registers.pc), place.address);
   finding.owner = owner_of(place.file);
+  finding.overrides = overrides_for(place.file, proc_words(tracee.thread(), "environ"));
   finding.was_handled = was_handled;
   return listener_(finding);
 }

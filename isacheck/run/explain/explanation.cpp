@@ -67,7 +67,10 @@ std::string advice_for_user(const Finding& finding, const Cpu& cpu) {
   const std::string& level = cpu.level().name;
   std::string cure =
       fmt::format("Get a build for {}, or build it from source on that machine.", level);
-  if (finding.backtrace.front().file.empty()) {
+  if (!finding.overrides.empty()) {
+    cure = fmt::format("The environment has {}, which overrides the library's CPU test. Unset it.",
+                       printable(join(finding.overrides, " and ")));
+  } else if (finding.backtrace.front().file.empty()) {
     cure = "The program generated this code: look for a setting of the CPU that it compiles for.";
   } else if (finding.owner && finding.owner->kind == "python") {
     cure = fmt::format(
@@ -82,7 +85,7 @@ std::string advice_for_user(const Finding& finding, const Cpu& cpu) {
 }
 
 std::string advice_for_maintainer(const Finding& finding, const Cpu& cpu) {
-  if (wording_of(finding).advice != nullptr) return "";
+  if (wording_of(finding).advice != nullptr || !finding.overrides.empty()) return "";
   return fmt::format(
       "Compile this code for {}, or run it only after a test of {} itself. isakit_dispatch does "
       "both.",

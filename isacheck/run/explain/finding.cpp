@@ -14,6 +14,25 @@ bool is_deliberate(Arch arch, std::string_view code) {
 
 }  // namespace
 
+std::vector<std::string> overrides_for(const std::string& file,
+                                       const std::vector<std::string>& environment) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> overrides = {{
+      {"OPENBLAS_CORETYPE=", "blas"},
+      {"BLIS_ARCH_TYPE=", "blis"},
+      {"MKL_DEBUG_CPU_TYPE=", "mkl"},
+      {"ATEN_CPU_CAPABILITY=", "torch"},
+      {"FAISS_OPT_LEVEL=", "faiss"},
+      {"OPENSSL_ia32cap=", "crypto"},
+  }};
+  std::vector<std::string> found;
+  for (const std::string& variable : environment) {
+    for (const auto& [start, library] : overrides) {
+      if (starts_with(variable, start) && contains(file, library)) found.push_back(variable);
+    }
+  }
+  return found;
+}
+
 std::optional<Diagnosis> diagnose(Arch arch, std::string_view code, const CpuFeatures& cpu,
                                   FeatureSet provided) {
   if (code.empty()) return std::nullopt;

@@ -38,6 +38,10 @@ struct Diagnosis {
 std::optional<Diagnosis> diagnose(Arch arch, std::string_view code, const CpuFeatures& cpu,
                                   FeatureSet provided);
 
+/// Those of `environment`, as NAME=value, that force the library `file` to one CPU's code.
+std::vector<std::string> overrides_for(const std::string& file,
+                                       const std::vector<std::string>& environment);
+
 struct Finding : Diagnosis {
   Arch arch = Arch::x86_64;
   int process = 0;
@@ -45,7 +49,8 @@ struct Finding : Diagnosis {
   std::string instruction;
   std::vector<Frame> backtrace;  ///< from the instruction outwards; empty if that was not found
   std::optional<Owner> owner;
-  bool was_handled = false;  ///< the program's own handler ran, and ended it
+  std::vector<std::string> overrides;  ///< variables that make its library skip the CPU test
+  bool was_handled = false;            ///< the program's own handler ran, and ended it
 };
 
 }  // namespace isakit::run

@@ -57,15 +57,20 @@ void Relay::wait(pid_t program, std::optional<Clock::time_point> deadline) {
 }
 
 void Relay::note_delivery(const siginfo_t& info) {
-  deliveries_.at(info.si_signo) = {info.si_pid, Clock::now()};
+  constexpr std::chrono::milliseconds same_moment(10);
+  sigset_t pending;
+  sigpending(&pending);
+  const bool has_twin = sigismember(&pending, info.si_signo) == 1 ||
+                        (received_ && received_->si_signo == info.si_signo);
+  deliveries_.at(info.si_signo) = {
+      info.si_pid, has_twin ? Clock::time_point::max() : Clock::now() + same_moment};
 }
 
 // A signal to the process group reaches both isacheck and the program, which must see it once.
 bool Relay::was_delivered(const siginfo_t& info) {
-  constexpr std::chrono::seconds same_moment(1);
   const Delivery last = std::exchange(deliveries_.at(info.si_signo), {});
   const bool merges = was_pending_ && info.si_signo < SIGRTMIN;
-  return merges || (last.sender == info.si_pid && Clock::now() - last.time < same_moment);
+  return merges || (last.sender == info.si_pid && Clock::now() < last.expiry);
 }
 
 void Relay::pass_on(pid_t program) {
@@ -87,7 +92,9 @@ void Relay::pass_on(pid_t program) {
 // tracer would hold it back for ever.
 void Relay::follow_job_control() {
   const int signal = std::exchange(stopped_by_, 0);
-  if (signal != 0 && signal != SIGSTOP) take_default_action(signal);
+  if (signal == 0 || signal == SIGSTOP) return;
+  take_default_action(signal);
+  deliveries_.at(signal) = {};  // its twin is spent
 }
 
 void die_by(int signal) {

@@ -36,7 +36,7 @@ class Relay {
  private:
   struct Delivery {
     pid_t sender = 0;
-    Clock::time_point time;
+    Clock::time_point expiry;  ///< until then, the same signal to isacheck is its twin
   };
 
   bool was_delivered(const siginfo_t& info);
