@@ -39,17 +39,34 @@ void refuse_unwritable(const std::filesystem::path& file) {
   }
 }
 
-std::optional<Arch> architecture_of(const std::string& program) {
+struct ProgramFacts {
+  std::optional<Arch> arch;
+  bool checks_leaks = false;
+};
+
+ProgramFacts facts_of(const std::string& program) {
   try {
     const MappedFile file(program);
-    return is_elf(file.bytes()) ? ElfFile(file.bytes()).arch() : host_arch;
+    if (!is_elf(file.bytes())) return {host_arch};
+    const ElfFile elf(file.bytes());
+    const ElfSection* table = elf.find_section(".dynstr");
+    const std::string_view names = table != nullptr ? elf.contents(*table) : "";
+    return {elf.arch(), contains(names, "__asan_init") || contains(names, "__lsan_") ||
+                            contains(names, "liblsan.so")};
   } catch (const Error&) {
-    return std::nullopt;  // exec will tell
+    return {};  // exec will tell
   }
 }
 
-void refuse_other_architecture(const std::string& program, const Cpu& cpu) {
-  const std::optional<Arch> arch = architecture_of(program);
+// It traces its own process at the exit, and fails the program if another tracer is there first.
+void turn_leak_sanitizer_off() {
+  const char* const given = std::getenv("LSAN_OPTIONS");
+  const std::string options = given != nullptr ? std::string(given) + ":" : "";
+  setenv("LSAN_OPTIONS", (options + "detect_leaks=0").c_str(), 1);
+}
+
+void refuse_other_architecture(const std::string& program, std::optional<Arch> arch,
+                               const Cpu& cpu) {
   if (!arch || arch == cpu.features.arch) return;
   const std::string& name = levels_of(*arch).front().name;
   throw Error(fmt::format(
@@ -76,7 +93,9 @@ std::unique_ptr<Engine> set_up_engine(const RunCommand& command, const Cpu& cpu,
 
 /// Gives the signal that the program died of, unless that is for isacheck to explain.
 int run_to_end(const RunCommand& command, Outcome& outcome) {
-  refuse_other_architecture(find_program(command.program.front()), outcome.cpu);
+  const ProgramFacts program = facts_of(find_program(command.program.front()));
+  refuse_other_architecture(command.program.front(), program.arch, outcome.cpu);
+  if (program.checks_leaks) turn_leak_sanitizer_off();
   const std::unique_ptr<Engine> engine = set_up_engine(command, outcome.cpu, outcome.choice);
   if (command.cpu && !command.quiet) say(announcement(outcome.cpu, outcome.choice));
 
@@ -91,6 +110,9 @@ int run_to_end(const RunCommand& command, Outcome& outcome) {
       trace(command.program, *engine, detective, is_standard_output(command.json_file));
 
   outcome.notes = engine->gaps();
+  if (program.checks_leaks) {
+    outcome.notes.emplace_back("LeakSanitizer was turned off, since it cannot work under ptrace.");
+  }
   if (!ending.leftovers.empty()) {
     outcome.notes.push_back(fmt::format("Killed what the program left running: {}.",
                                         printable(join(ending.leftovers, ", "))));

@@ -57,44 +57,48 @@ void Relay::wait(pid_t program, std::optional<Clock::time_point> deadline) {
 }
 
 void Relay::note_delivery(const siginfo_t& info) {
-  constexpr std::chrono::milliseconds same_moment(10);
   sigset_t pending;
   sigpending(&pending);
-  const bool has_twin = sigismember(&pending, info.si_signo) == 1 ||
-                        (received_ && received_->si_signo == info.si_signo);
-  deliveries_.at(info.si_signo) = {
-      info.si_pid, has_twin ? Clock::time_point::max() : Clock::now() + same_moment};
+  if (sigismember(&pending, info.si_signo) == 1 ||
+      (received_ && received_->si_signo == info.si_signo)) {
+    twins_[info.si_signo] = info.si_pid;
+  }
 }
 
 // A signal to the process group reaches both isacheck and the program, which must see it once.
-bool Relay::was_delivered(const siginfo_t& info) {
-  const Delivery last = std::exchange(deliveries_.at(info.si_signo), {});
-  const bool merges = was_pending_ && info.si_signo < SIGRTMIN;
-  return merges || (last.sender == info.si_pid && Clock::now() < last.expiry);
+bool Relay::has_reached_program(const siginfo_t& info) {
+  const auto twin = twins_.extract(info.si_signo);
+  if (info.si_signo == SIGCONT && stopped_by_ != 0) return false;
+  // The terminal signals a whole group, except that a hang-up goes to the leader of the session.
+  const bool is_from_terminal = info.si_code == SI_KERNEL && info.si_signo != SIGALRM &&
+                                (info.si_signo != SIGHUP || getsid(0) != getpid());
+  const bool would_merge = was_pending_ && info.si_signo < SIGRTMIN;
+  return is_from_terminal || would_merge || (twin && twin.mapped() == info.si_pid);
 }
 
 void Relay::pass_on(pid_t program) {
   const std::optional<siginfo_t> info = std::exchange(received_, std::nullopt);
-  if (!info) return follow_job_control();
-  // The terminal signals a whole group, except that a hang-up goes to the leader of the session.
-  const bool is_from_terminal = info->si_code == SI_KERNEL && info->si_signo != SIGALRM &&
-                                (info->si_signo != SIGHUP || getsid(0) != getpid());
-  if (info->si_signo == SIGCONT) stopped_by_ = 0;
-  if (is_from_terminal || was_delivered(*info)) return follow_job_control();
-  if (info->si_code == SI_QUEUE) {
-    sigqueue(program, info->si_signo, info->si_value);
-  } else {
-    kill(program, info->si_signo);
+  if (info && !has_reached_program(*info)) {
+    if (info->si_code == SI_QUEUE) {
+      sigqueue(program, info->si_signo, info->si_value);
+    } else {
+      kill(program, info->si_signo);
+    }
+  }
+  if (info && info->si_signo == SIGCONT) {
+    stopped_by_ = 0;
+    for (const int discarded : {SIGTSTP, SIGTTIN, SIGTTOU}) twins_.erase(discarded);
+  }
+  // Not for SIGSTOP: whoever sent that to the program will send SIGCONT there too, and a stopped
+  // tracer would hold it back for ever.
+  if (std::exchange(has_just_stopped_, false) && stopped_by_ != 0 && stopped_by_ != SIGSTOP) {
+    take_default_action(stopped_by_);
   }
 }
 
-// Not for SIGSTOP: whoever sent that to the program will send SIGCONT there too, and a stopped
-// tracer would hold it back for ever.
-void Relay::follow_job_control() {
-  const int signal = std::exchange(stopped_by_, 0);
-  if (signal == 0 || signal == SIGSTOP) return;
-  take_default_action(signal);
-  deliveries_.at(signal) = {};  // its twin is spent
+void Relay::note_job_state(int signal) {
+  has_just_stopped_ |= stopped_by_ == 0 && signal != 0;
+  stopped_by_ = signal;
 }
 
 void die_by(int signal) {

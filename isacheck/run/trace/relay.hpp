@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
-#include <array>
 #include <chrono>
 #include <csignal>
+#include <map>
 #include <optional>
 
 namespace isakit::run {
@@ -27,26 +27,20 @@ class Relay {
   void note_delivery(const siginfo_t& info);
 
   /// The program was stopped by `signal`, or goes on if that is 0.
-  void note_job_state(int signal) { stopped_by_ = signal; }
+  void note_job_state(int signal);
 
   /// Call when every ready event has been handled, so that signals which reached the program by
   /// themselves are known. If job control has stopped the program, this stops isacheck too.
   void pass_on(pid_t program);
 
  private:
-  struct Delivery {
-    pid_t sender = 0;
-    Clock::time_point expiry;  ///< until then, the same signal to isacheck is its twin
-  };
-
-  bool was_delivered(const siginfo_t& info);
-  void follow_job_control();
+  bool has_reached_program(const siginfo_t& info);
 
   sigset_t inherited_mask_{};
   struct sigaction inherited_child_action_{};
-  std::array<Delivery, NSIG> deliveries_{};
+  std::map<int, pid_t> twins_;  ///< by signal: who has sent it to both isacheck and the program
   std::optional<siginfo_t> received_;
-  bool was_pending_ = false;
+  bool was_pending_ = false, has_just_stopped_ = false;
   int stopped_by_ = 0;
 };
 

@@ -124,17 +124,21 @@ def test_death_by_a_signal_passes_through(tmp_path, engine, number):
     assert (done.report["exit_status"], done.report["findings"]) == (128 + number, [])
 
 
+@pytest.fixture(scope="module")
+def listener(tmp_path_factory):
+    return compiled(tmp_path_factory.mktemp("listener") / "listener", "listener.c")
+
+
 @each_way_to_run
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_a_signal_reaches_the_program_once(engine, send):
-    script = "trap 'echo got' TERM; echo ready; until read line; do :; done; exit 7"
-    process = started(*quietly(engine), "sh", "-c", script)
+def test_a_signal_reaches_the_program_once(listener, engine, send):
+    process = started(*quietly(engine), listener)
     for _ in range(3):
         send(process.pid, signal.SIGTERM)
         assert process.stdout.readline() == "got\n"
         time.sleep(0.1)
-    assert process.communicate("end\n", timeout=60)[0] == ""
-    assert process.returncode == 7
+    print(file=process.stdin, flush=True)
+    assert (process.stdout.read(), process.wait()) == ("", 7)
 
 
 @each_way_to_run
@@ -151,20 +155,17 @@ def test_job_control_stops_and_continues_the_job(engine):
 
 
 @each_way_to_run
-def test_the_terminal_and_its_interrupt_key(engine):
-    script = "test -t 0 -a -t 1 && read line </dev/tty && trap 'exit 6' INT && echo ok; read line"
-    command = [*quietly(engine), "sh", "-c", script]
+def test_the_terminal_and_its_interrupt_key(listener, engine):
+    command = [*quietly(engine), listener]
     pid, terminal = pty.fork()
     if pid == 0:
         os.execv(command[0], command)
-    os.write(terminal, b"typed\n")
-    shown = b""
-    while b"ok" not in shown:
-        shown += os.read(terminal, 100)
-    time.sleep(0.2)
-    os.write(terminal, b"\3")
-    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 6
-    os.close(terminal)
+    with open(terminal, "r+b", buffering=0) as screen:
+        assert screen.readline() == b"foreground\r\n"
+        screen.write(b"\3")
+        assert b"got" in screen.readline()
+        screen.write(b"\n")
+        assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 7
 
 
 def test_a_reader_sees_the_end_when_the_program_closes_its_output():
@@ -210,6 +211,14 @@ def test_cpuid_leaves_the_handler_and_mask_of_sigsegv_alone(tmp_path, end, statu
     program = compiled(tmp_path / "segv", "segv_state.c")
     native = run(program, end, status=status).stdout
     assert run(*quietly("ptrace"), program, end, status=status).stdout == native
+
+
+@pytest.mark.parametrize("engine", ["native", "ptrace"])
+def test_a_sanitized_program_keeps_its_status(tmp_path, engine):
+    program = compiled(tmp_path / "checked", "wrong_bit.c", "-fsanitize=address")
+    done = run(*command_for(engine), program)
+    assert done.stdout == "2\n"
+    assert "LeakSanitizer was turned off" in done.stderr
 
 
 @pytest.fixture(scope="module")

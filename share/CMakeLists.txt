@@ -1,0 +1,11 @@
+set(tools isacc)
+if(ISAKIT_BUILD_TOOLS)
+  list(APPEND tools isacheck isapack)
+endif()
+foreach(tool IN LISTS tools)
+  install(FILES man/${tool}.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+  install(FILES bash/${tool}.bash RENAME ${tool}
+          DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+  install(FILES fish/${tool}.fish DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")
+  install(FILES zsh/_${tool} DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
+endforeach()

@@ -1,0 +1,32 @@
+function __isacheck_cpus
+    string split ' ' 'native x86-64 x86-64-v2 x86-64-v3 x86-64-v4 aarch64'
+    isacheck --list-cpus | awk '{for (at = 1; at <= NF; at++) if (at != 2) print $at "\t" $2}'
+end
+
+function __isacheck_runs
+    set -l words (commandline -opc)
+    test "$words[2]" = run
+end
+
+function __isacheck_program
+    set -l words (commandline -opc)
+    set -l at (contains -i -- -- $words); or return
+    set -e words[1..$at]
+    complete -C (string join -- ' ' (string escape -- $words) (commandline -ct))
+end
+
+complete -c isacheck -n __fish_is_first_arg -a run -d 'Run a program, and explain an illegal instruction'
+complete -c isacheck -l cpu -r -a '(__isacheck_cpus)' -d 'An ISA, a name or a file'
+complete -c isacheck -l help -d 'Print the usage'
+
+complete -c isacheck -n 'not __isacheck_runs' -l json -d 'Print JSON'
+complete -c isacheck -n 'not __isacheck_runs' -l strict -d 'Fail on the verdict review too'
+complete -c isacheck -n 'not __isacheck_runs' -l matrix -d 'Print one table of the files against the levels'
+complete -c isacheck -n 'not __isacheck_runs' -l list-cpus -d 'List the names of CPUs'
+complete -c isacheck -n 'not __isacheck_runs' -l version -d 'Print the version'
+
+complete -c isacheck -n __isacheck_runs -l engine -x -a 'auto ptrace qemu' -d 'How to imitate the CPU'
+complete -c isacheck -n __isacheck_runs -l keep-going -d 'Let only the faulting process die'
+complete -c isacheck -n __isacheck_runs -l json -r -d 'Write the outcome to a file'
+complete -c isacheck -n __isacheck_runs -l quiet -s q -d 'Print nothing unless an instruction is illegal'
+complete -c isacheck -n __isacheck_runs -a '(__isacheck_program)'

@@ -1,0 +1,15 @@
+complete -c isapack -n __fish_use_subcommand -f -a exe -d 'Make one executable that becomes the best build'
+complete -c isapack -n __fish_use_subcommand -f -a wheel -d 'Make one wheel that imports the best build'
+complete -c isapack -n __fish_use_subcommand -f -a extract -d 'Write out the builds in a packed executable'
+complete -c isapack -n __fish_use_subcommand -l version -d 'Print the version'
+complete -c isapack -n 'not __fish_use_subcommand' -l output -s o -r -d 'Where to write'
+complete -c isapack -l help -d 'Print the usage'
+
+set -l packs '__fish_seen_subcommand_from exe wheel'
+complete -c isapack -n $packs -a 'x86-64= x86-64-v2= x86-64-v3= x86-64-v4= aarch64=' -d ISA
+complete -c isapack -n $packs -l strict -d 'Also refuse an input whose audit ends in review'
+complete -c isapack -n $packs -l no-audit -d 'Trust that each input stays within its ISA'
+complete -c isapack -n $packs -l quiet -s q -d 'Print only warnings and errors'
+complete -c isapack -n '__fish_seen_subcommand_from exe' -l mode -x -a 'auto exec in-place' -d 'How it starts'
+complete -c isapack -n '__fish_seen_subcommand_from exe' -l level -x -d 'The zstd level, from 1 to 22'
+complete -c isapack -n '__fish_seen_subcommand_from wheel' -l from-baseline -x -d 'Take these files from the first wheel'
