@@ -4,8 +4,8 @@ project(isakit VERSION 0.1.0 LANGUAGES C CXX
 
 # As a subproject only isacc is built, which needs no library.
 option(ISAKIT_BUILD_TOOLS "Build isacheck and isapack" ${PROJECT_IS_TOP_LEVEL})
+option(ISAKIT_BUILD_ISAPACK "Count isapack among those tools" ON)
 option(ISAKIT_BUILD_KERNELS "Build the tuned kernels" ${PROJECT_IS_TOP_LEVEL})
-option(ISAKIT_BUILD_BENCH "Build the benchmarks" OFF)
 option(ISAKIT_INSTALL "Add isakit's files to the install target" ${PROJECT_IS_TOP_LEVEL})
 option(ISAKIT_WERROR "Treat warnings in isakit's own code as errors" OFF)
 
@@ -22,7 +22,9 @@ if(ISAKIT_INSTALL)
 endif()
 if(ISAKIT_BUILD_TOOLS)
   add_subdirectory(isacheck)
-  add_subdirectory(isapack)
+  if(ISAKIT_BUILD_ISAPACK)
+    add_subdirectory(isapack)
+  endif()
 endif()
 if(ISAKIT_BUILD_KERNELS)
   add_subdirectory(kernels)

@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+"""Measures what dispatch costs at run time and at build time, each beside its peers in one run."""
+
+import argparse
+import os
+import resource
+import subprocess
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+
+
+def run(*command: object) -> str:
+    return subprocess.check_output([str(word) for word in command], text=True)
+
+
+def best_level() -> str:
+    usage = run("/lib64/ld-linux-x86-64.so.2", "--help").splitlines()
+    return next(
+        (line.split()[0] for line in usage if "x86-64-v" in line and "(supp" in line), "x86-64"
+    )
+
+
+def loop_speed(isacc: Path) -> None:
+    example = ROOT / "examples/plain-loops"
+    common = ["g++", "-O3", "-ffp-contract=off", "-falign-loops=64", f"-I{ROOT}/loader/include"]
+    sources = [example / "main.cpp", example / "blur.cpp"]
+    run(isacc, "--set=blur", "--only=blur.cpp", *common, *sources, "-o", "fat")
+    run(*common, f"-march={best_level()}", *sources, "-o", "single")
+    rounds = [
+        [float(run(name, "--speed").split()[3]) for name in ("./fat", "./single")]
+        for _ in range(15)
+    ]
+    fat, single = (max(speeds) for speeds in zip(*rounds, strict=True))
+    print(f"speed of a fat build / a build for {best_level()} alone: {fat / single:.3f}")
+
+
+def call_cost(isacc: Path) -> None:
+    common = ["g++", "-O2", "-falign-functions=64", f"-I{HERE}", "-c", HERE / "callee.cpp"]
+    kinds = ["NOTHING", "IFUNC", "HIGHWAY", "ISAKIT"]
+    for kind in kinds:
+        run(*([isacc] if kind == "ISAKIT" else []), *common, f"-DUSE_{kind}", "-o", f"{kind}.o")
+    run("g++", "-O2", HERE / "calls.cpp", *(f"{kind}.o" for kind in kinds), "-lhwy", "-o", "calls")
+    direct, ifunc, highway, ours = map(float, run("./calls").split())
+    print(f"ns per call: direct {direct}, ifunc {ifunc}, Highway {highway}, isakit {ours}")
+    print(f"  isakit / ifunc: {ours / ifunc:.2f}; isakit / Highway: {ours / highway:.2f}")
+
+
+def loader_size(isacc: Path) -> None:
+    Path("empty.c").write_text("")
+    run(isacc, "gcc", "-c", "empty.c")
+    code, data = run("size", "empty.o").splitlines()[1].split()[:2]
+    print(f"bytes of the loader with one set: {int(code) + int(data)}")
+
+
+def own_seconds(isacc: Path, *arguments: object) -> tuple[float, float]:
+    """The CPU time of isacc itself and of its compilers. Linux shows both until it is reaped."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    with subprocess.Popen([str(word) for word in (isacc, *arguments)]) as process:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        own = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
+    if process.returncode != 0:
+        raise SystemExit("isacc failed")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return own, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime - own
+
+
+def build_cost(isacc: Path) -> None:
+    cases = {
+        "a 10-line C file, -O2": ["gcc", "-O2", ROOT / "examples/make/gray.c"],
+        "a C++ file, -O2": ["g++", "-O2", ROOT / "dispatch/options.cpp"],
+        "a C++ file, -O0 -g": ["g++", "-O0", "-g", ROOT / "dispatch/options.cpp"],
+    }
+    for name, command in cases.items():
+        own, compilers = own_seconds(isacc, *command, f"-I{ROOT}", f"-I{ROOT}/loader/include", "-c")
+        print(
+            f"isacc's own work, {name}: {own * 1000:.1f} ms, {own / compilers:.1%} of the compiles"
+        )
+    for count in (10_000, 100_000):
+        # Each function has a section and a relocation section, and differs in every variant.
+        functions = (
+            f"int f{n}(void) {{ return f{n - 1}() + ISAKIT_ISA[sizeof ISAKIT_ISA - 2]; }}"
+            for n in range(1, count // 2 + 1)
+        )
+        Path("many.c").write_text("int f0(void);\n" + "\n".join(functions))
+        own, compilers = own_seconds(isacc, "gcc", "-c", "many.c")
+        print(
+            f"isacc's own work, {count:,} sections: {own:.3f} s, "
+            f"{own / count * 1e6:.1f} µs each, {own / compilers:.1%} of the compiles"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--isacc", type=Path, default=ROOT / "build/dev/bin/isacc")
+    isacc = parser.parse_args().isacc.resolve()
+    os.environ.pop("ISAKIT_MAX_ISA", None)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for measure in (loop_speed, call_cost, loader_size, build_cost):
+            measure(isacc)
+
+
+if __name__ == "__main__":
+    main()
