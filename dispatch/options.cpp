@@ -166,11 +166,15 @@ void read_command(const Words& words, std::size_t at, Options& options) {
   }
   options.compiler = {words[at++]};
   // The CMake functions put flags for compile_commands.json between these marks.
+  constexpr std::string_view first_mark = "-DISAKIT_FOR_EDITORS";
+  const Words given(words.begin() + static_cast<std::ptrdiff_t>(at), words.end());
+  const Words expanded = expand_responses(given);
+  const bool has_marks = std::count(expanded.begin(), expanded.end(), first_mark) != 0;
   bool is_for_editors = false;
-  for (; at < words.size(); ++at) {
-    is_for_editors |= words[at] == "-DISAKIT_FOR_EDITORS";
-    if (!is_for_editors) options.arguments.push_back(words[at]);
-    is_for_editors &= words[at] != "-UISAKIT_FOR_EDITORS";
+  for (const std::string& word : has_marks ? expanded : given) {
+    is_for_editors |= word == first_mark;
+    if (!is_for_editors) options.arguments.push_back(word);
+    is_for_editors &= word != "-UISAKIT_FOR_EDITORS";
   }
 }
 

@@ -137,6 +137,18 @@ def test_ccache_holds_every_variant(project, setting, tmp_path):
     assert project.output_on("Haswell") == ["second"]
 
 
+def test_response_files_and_a_conditional_launcher(project):
+    project.write({f"{name}.c": reporter(name) for name in "abc"} | {"main.c": printer(*"abc")})
+    project.describe("""
+        add_executable(main main.c a.c b.c c.c)
+        set_property(TARGET main PROPERTY C_COMPILER_LAUNCHER "$<$<CONFIG:Never>:false>")
+        isakit_dispatch(main SOURCES a.c KEEP_FLAGS c.c)
+    """)
+    project.configure("-DCMAKE_NINJA_FORCE_RESPONSE_FILE=ON", "-DCMAKE_C_FLAGS=-march=x86-64-v2")
+    assert "a.c.o.rsp" in project.build("--verbose")
+    assert project.output() == [BEST, "x86-64", "x86-64-v2"]
+
+
 def test_clangd_reads_the_compile_commands(project):
     need("clangd-19")
     wide = "#if !__AVX2__ || !WIDE\n#error\n#endif\n"

@@ -40,6 +40,7 @@ MISTAKES = {
     "isakit_dispatch(lib EXCLUDE a.c)\nisakit_variant(lib FROM avx2 SOURCES a.c)": "also under",
     "isakit_add_test(NAME t COMMAND true)": "Give NAME, TARGET and COMMAND",
     "isakit_add_test(NAME t TARGET lib COMMAND true)": "the target is not dispatched",
+    "set_property(TARGET lib PROPERTY C_COMPILER_LAUNCHER isacc)\nisakit_dispatch(lib)": "twice",
     "set(ISAKIT_DISPATCH MAYBE)\nisakit_dispatch(lib)": "Set it to AUTO, ON or OFF",
     "find_package(isakit REQUIRED COMPONENTS lasers)": "has no component 'lasers'",
     "find_package(isakit 999 REQUIRED)": 'requested version "999"',

@@ -57,7 +57,9 @@ def test_make(example):
     rgb = [at % 256 for at in range(3000)]
     pixels = zip(rgb[0::3], rgb[1::3], rgb[2::3], strict=True)
     total = sum((77 * red + 150 * green + 29 * blue) >> 8 for red, green, blue in pixels)
-    check_each_level(folder / "gray", [f"{isa}: the gray values add up to {total}" for isa in LEVELS])
+    check_each_level(
+        folder / "gray", [f"{isa}: the gray values add up to {total}" for isa in LEVELS]
+    )
     shell("make --question")
     (folder / "gray.h").touch()
     assert shell("make").stdout.count(" -c ") == 2

@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import LEVELS, emulated, need, run
 
-from .project import BEST, HOST_LEVELS, printer, reporter
+from .project import BEST, HOST_LEVELS, Project, printer, reporter
 
 
 def test_every_kind_of_target(project):
@@ -134,6 +134,27 @@ def test_sets_and_their_isas(project):
 
     project.make("-DISAKIT_ISAS=x86-64,avx2")
     assert project.output_on("Haswell")[3] == v3
+
+
+def test_two_shared_libraries_with_one_set_name_and_different_isas(project):
+    inline = "inline const char* common() { return LEVEL; }\n"
+    for name in "ab":
+        project.write({f"{name}.cpp": '#include "level.h"\n' + inline + reporter(name, "common()")})
+    project.write({"main.c": printer("a", "b")})
+    other = Project(project.source.parent / "other", project.prefix)
+    library = f'add_library(b SHARED "{project.source}/b.cpp")\n'
+    other.describe(library + "isakit_dispatch(b SET same ISAS x86-64 sse4)", languages="CXX")
+    other.make()
+    body = f"""
+        add_library(a SHARED a.cpp)
+        isakit_dispatch(a SET same ISAS x86-64 avx2)
+        add_executable(main main.c)
+        target_link_libraries(main a "{other.binary}/libb.so")
+    """
+    project.describe(body, languages="C CXX")
+    project.make()
+    assert project.output_on("Haswell") == ["x86-64-v3", "x86-64-v2"]
+    assert project.output_on("Nehalem") == ["x86-64", "x86-64-v2"]
 
 
 def test_a_high_baseline_refuses_an_old_cpu_before_any_initialiser(project):

@@ -66,7 +66,10 @@ def test_gdb_stops_at_the_line_in_the_selected_variant(probe, compiler, linker, 
             *(f"break probe.c:{own_line}", "run", "continue", "backtrace", "info symbol $pc"),
             *("delete", f"break probe.c:{folded_line}", "continue", "frame"),
         )
-        assert re.search(rf"#0 .*leaf \(value=(value@entry=)?1\) at .*probe.c:{own_line}\n", said)
+        # gdb 13 finds no values in Clang's optimised split DWARF, in an ordinary build either.
+        is_readable = not (compiler.is_clang and "-O2 -gsplit-dwarf" in flags)
+        value = "(value@entry=)?1" if is_readable else ".*"
+        assert re.search(rf"#0 .*leaf \(value={value}\) at .*probe.c:{own_line}\n", said)
         assert re.search(rf"#1 .*branch \(.*probe.c:{line_of('the call')}\n", said)
         assert re.search(rf"#2 .*main \(.*probe.c:{line_of('seven times')}\n", said)
         assert re.search(rf"^{variant('leaf', level)} .*in section", said, re.M)
