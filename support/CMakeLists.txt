@@ -1,3 +1,3 @@
-add_library(isakit_support STATIC files.cpp text.cpp)
+add_library(isakit_support STATIC cache.cpp files.cpp text.cpp)
 target_link_libraries(isakit_support PUBLIC isakit_settings)
 target_compile_options(isakit_support PUBLIC ${ISAKIT_TOOL_OPTIONS})

@@ -19,17 +19,17 @@ for (let at = 0, x = 1; at < 1e8; at++) {
 console.log(counts.get(7))"""
 NUMPY = """import numpy as np
 values = np.random.default_rng(1).integers(0, 1000, 1_000_000)
-print(sum(int(np.bincount(values).argmax() + values.cumsum()[-1]) for _ in range(1000)))"""
+print(sum(int(np.bincount(values).argmax() + values.cumsum()[-1]) for _ in range(1400)))"""
 PYTHON = "print(sum(len(str(number * number)) for number in range(30_000_000)))"
 
 
 def jobs(folder: Path) -> dict[str, list[str]]:
     """Jobs that gain little from newer instructions, so that the ratio is the tool's own cost."""
     words, numbers = folder / "words", random.Random(1)
-    words.write_text(" ".join(str(int(numbers.paretovariate(0.3))) for _ in range(2_000_000)))
-    kdf = "-keylen 32 -kdfopt digest:SHA3-256 -kdfopt pass:a -kdfopt salt:b -kdfopt iter:2000000"
+    words.write_text(" ".join(str(int(numbers.paretovariate(0.3))) for _ in range(3_000_000)))
+    kdf = "-keylen 32 -kdfopt digest:SHA3-256 -kdfopt pass:a -kdfopt salt:b -kdfopt iter:2500000"
     return {
-        "zstd": ["zstd", "-19", "-c", str(words)],
+        "zstd": ["zstd", "-14", "-c", str(words)],
         "openssl": ["openssl", "kdf", *kdf.split(), "PBKDF2"],
         "python": [sys.executable, "-c", PYTHON],
         "numpy": [sys.executable, "-c", NUMPY],
@@ -38,27 +38,27 @@ def jobs(folder: Path) -> dict[str, list[str]]:
     }
 
 
-def timed(command: list[str]) -> tuple[float, bytes]:
+def timed(command: list[str], cache: str) -> tuple[float, bytes]:
     environment = {name: text for name, text in os.environ.items() if "CORETYPE" not in name}
     start = time.perf_counter()
-    output = subprocess.check_output(command, env=environment)
+    output = subprocess.check_output(command, env=environment | {"ISAKIT_CACHE_DIR": cache})
     return time.perf_counter() - start, output
 
 
 def compare(name: str, job: list[str], isacheck: str, rounds: int) -> None:
     """Prints the best of interleaved runs. qemu, which takes long, runs once."""
-    watch = [isacheck, "run", "-q"]
-    ways = [[], [*watch, "--"], [*watch, "--cpu", "nehalem", "--engine", "ptrace", "--"]]
-    runs = [[timed([*way, *job]) for way in ways] for _ in range(rounds)]
-    qemu, output = timed(["qemu-x86_64", "-cpu", "Nehalem", *job])
+    watched = [isacheck, "run", "-q"]
+    imitated = [*watched, "--cpu", "nehalem", "--engine", "ptrace"]
+    runs = []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as cache:
+            runs.append([timed([*way, *job], cache) for way in ([], watched, imitated, imitated)])
+    qemu, output = timed(["qemu-x86_64", "-cpu", "Nehalem", *job], "")
     if any(other != output for row in runs for _, other in row):
         raise SystemExit(f"{name}: the outputs differ")
-    native, watched, imitated = (min(column)[0] for column in zip(*runs, strict=True))
-    print(
-        f"{name:8} {native:8.3f} s {watched:7.3f} s {watched / native:5.2f}x"
-        f" {imitated:7.3f} s {imitated / native:5.2f}x {qemu:8.3f} s {qemu / imitated:5.1f}x",
-        flush=True,
-    )
+    native, *others = (min(column)[0] for column in zip(*runs, strict=True))
+    ratios = "".join(f"{seconds / native:15.2f}x" for seconds in [*others, qemu])
+    print(f"{name:8}{native:8.3f} s{ratios}{qemu / others[-1]:15.1f}x", flush=True)
 
 
 def main() -> None:
@@ -67,7 +67,8 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", help="the names of the jobs to run (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="how often each command runs")
     options = parser.parse_args()
-    print("job          native    run, to native  --cpu, to native   qemu, to --cpu")
+    columns = ["run", "--cpu, at first", "--cpu, again", "qemu-user", "qemu to --cpu"]
+    print(f"{'job':8}{'native':>10}" + "".join(f"{title:>16}" for title in columns))
     with tempfile.TemporaryDirectory() as folder:
         for name, (program, *arguments) in jobs(Path(folder)).items():
             if options.jobs and name not in options.jobs:

@@ -1,23 +1,75 @@
 #include "isacheck/run/engines/breakpoints.hpp"
 
+#include <fmt/core.h>
 #include <sys/stat.h>
+
+#include <ctime>
+#include <utility>
 
 #include "formats/elf_file.hpp"
 #include "isacheck/input/mapped_file.hpp"
 #include "isacheck/run/engines/sites.hpp"
+#include "support/cache.hpp"
 #include "support/error.hpp"
 
 namespace isakit::run {
+namespace {
+
+/// Changes whenever the file's contents may have.
+std::string version_of(const struct stat& file) {
+  return fmt::format("{} {} {} {}.{} {}.{}", file.st_dev, file.st_ino, file.st_size,
+                     file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ctim.tv_sec,
+                     file.st_ctim.tv_nsec);
+}
+
+struct stat status_of(const std::string& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) throw Error("it cannot be opened");
+  return status;
+}
+
+// Each site as its distance from the last, in bytes that add up; 255 means that more follow.
+std::string packed(const std::vector<std::uint64_t>& sites) {
+  std::string bytes;
+  std::uint64_t last = 0;
+  for (const std::uint64_t site : sites) {
+    const std::uint64_t distance = site - std::exchange(last, site);
+    bytes.append(distance / 255, '\xFF').push_back(static_cast<char>(distance % 255));
+  }
+  return bytes;
+}
+
+std::vector<std::uint64_t> unpacked(std::string_view bytes, std::uint64_t file_size) {
+  std::vector<std::uint64_t> sites;
+  std::uint64_t site = 0;
+  for (const char byte : bytes) {
+    site += static_cast<unsigned char>(byte);
+    if (byte != '\xFF' && site < file_size) sites.push_back(site);
+  }
+  return sites;
+}
+
+std::filesystem::path path_in_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
 
 const std::vector<std::uint64_t>& Breakpoints::sites_of(const std::string& file,
                                                         std::string_view bytes) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) throw Error("it cannot be opened");
-  const FileVersion version(status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                            status.st_ctim.tv_nsec);
-  const auto known = known_.find(version);
-  if (known != known_.end()) return known->second;
-  return known_.emplace(version, breakpoint_sites(bytes, lacking_)).first->second;
+  constexpr std::size_t size_worth_keeping = 1 << 20;
+  const struct stat status = status_of(file);
+  const std::string version = version_of(status);
+  if (const auto known = known_.find(version); known != known_.end()) return known->second;
+  // Within one tick of the clock, a file can change again and keep its times.
+  const bool lasts = status.st_nlink != 0 && std::time(nullptr) - status.st_ctim.tv_sec > 2;
+  const std::string key = fmt::format("breakpoints 1, by {}, for {:x}, in {}",
+                                      version_of(status_of("/proc/self/exe")), lacking_, version);
+  const std::string sites =
+      cached(lasts && bytes.size() >= size_worth_keeping ? cache_folder(path_in_variable) : "", key,
+             [&] { return packed(breakpoint_sites(bytes, lacking_)); });
+  return known_[version] = unpacked(sites, bytes.size());
 }
 
 void Breakpoints::plant(Tracee& tracee, const Mapping& mapping, const std::string& file) {

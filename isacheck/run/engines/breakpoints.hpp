@@ -3,7 +3,6 @@
 #pragma once
 
 #include <map>
-#include <tuple>
 
 #include "isacheck/run/trace/tracee.hpp"
 
@@ -21,12 +20,11 @@ class Breakpoints {
   void plant(Tracee& tracee, const Mapping& mapping, const std::string& file);
 
  private:
-  using FileVersion = std::tuple<dev_t, ino_t, off_t, time_t, long>;
-
+  /// Those of large files are kept in the user's cache, since finding them delays each start.
   const std::vector<std::uint64_t>& sites_of(const std::string& file, std::string_view bytes);
 
   FeatureSet lacking_;
-  std::map<FileVersion, std::vector<std::uint64_t>> known_;
+  std::map<std::string, std::vector<std::uint64_t>> known_;  ///< by the file's version
 };
 
 }  // namespace isakit::run

@@ -221,6 +221,26 @@ def test_a_sanitized_program_keeps_its_status(tmp_path, engine):
     assert "LeakSanitizer was turned off" in done.stderr
 
 
+def test_remembered_breakpoints_follow_the_file_and_the_cpu(tmp_path):
+    program = compiled(tmp_path / "large", "faults.c", "-static", "-Wl,-z,max-page-size=0x200000")
+    cache = tmp_path / "cache"
+
+    def status(cpu, folder=cache):
+        options = {"env": {"ISAKIT_CACHE_DIR": str(folder)}, "status": None}
+        return run(*quietly("ptrace", cpu), program, **options).returncode
+
+    time.sleep(3.1)  # a file that has just changed is not remembered
+    assert [status(cpu) for cpu in ("nehalem", "haswell") * 2] == [132, 0, 132, 0]
+    assert len(list(cache.iterdir())) == 2
+    for entry in cache.iterdir():
+        entry.write_bytes(entry.read_bytes()[:-100])
+    assert [status("nehalem"), status("nehalem", "/dev/null/unwritable")] == [132, 132]
+    program.write_bytes(
+        program.read_bytes().replace(b"\xc5\xfd\xfe\xc0\xc3", b"\x90" * 4 + b"\xc3")
+    )
+    assert status("nehalem") == 0
+
+
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
     file = tmp_path_factory.mktemp("sample") / "words"
