@@ -10,6 +10,7 @@ add_library(isakit_rewrite STATIC
   rewrite/functions.cpp
   rewrite/gates.cpp
   rewrite/groups.cpp
+  rewrite/inner_calls.cpp
   rewrite/loader_parts.cpp
   rewrite/machine.cpp
   rewrite/names.cpp

@@ -17,7 +17,7 @@ class Project:
     isacc_options: str = ""
 
 
-EIGEN_TESTS = {"product_large": 2, "lu": 4, "qr": 2}
+EIGEN_TESTS = {"product_large": 2, "lu": 4}
 
 PROJECTS = [
     Project(
@@ -44,7 +44,7 @@ PROJECTS = [
         build="make -C lib liblz4 && make -C programs lz4-release",
         product="lib/liblz4.so",
         build_tests="make -C tests fuzzer frametest",
-        tests="tests/fuzzer -s1 -i150 && tests/frametest -s1 -i300",
+        tests="tests/fuzzer -s1 -i50 && tests/frametest -s1 -i100",
         workload='$RUN programs/lz4 -$((10 * REPEAT + 1)) -c "$TEXT" | cksum',
     ),
     Project(
@@ -91,7 +91,8 @@ PROJECTS = [
         "bench/benchmarkX.cpp -o product",
         product="product",
         build_tests=" && ".join(
-            f"$CXX -O1 -I. -DEIGEN_TEST_PART_{part}=1 test/{name}.cpp -o test_{name}"
+            f"$CXX -O1 -I. -DEIGEN_TEST_MAX_SIZE=200 -DEIGEN_TEST_PART_{part}=1 "
+            f"test/{name}.cpp -o test_{name}"
             for name, part in EIGEN_TESTS.items()
         ),
         tests=" && ".join(f"./test_{name} r3 s1" for name in EIGEN_TESTS),

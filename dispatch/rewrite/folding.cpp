@@ -1,18 +1,23 @@
 // A process runs one variant, so two variants can use one copy of a section, even a writable one,
-// if its bytes are equal and all that it points at is folded too. Each variant is compared with the
-// nearest one that it includes. Sections start out as folded, so that cycles can stay so.
+// if its bytes are equal and all that it points at is folded too, or can be called through a stub.
+// Each variant is compared with the nearest one that it includes. Sections start out as folded, so
+// that cycles can stay so.
 #include <algorithm>
+#include <unordered_set>
 
-#include "dispatch/rewrite/plan.hpp"
+#include "dispatch/rewrite/inner_calls.hpp"
 #include "dispatch/rewrite/section_kinds.hpp"
 
 namespace isakit {
 namespace {
 
+using SectionNames = std::unordered_set<std::string_view>;
+
 class Folder {
  public:
-  Folder(Plan& plan, VariantId upper, VariantId lower)
+  Folder(Plan& plan, VariantId upper, VariantId lower, const SectionNames& fallbacks)
       : plan_(plan),
+        fallbacks_(fallbacks),
         upper_id_(upper),
         lower_id_(lower),
         upper_(plan.variants[upper]),
@@ -113,6 +118,12 @@ class Folder {
       return a.addend == b.addend && a.stub_id == b.stub_id &&
              (a.kind != Target::name || a.symbol->name == b.symbol->name);
     }
+    // A fallback also runs under ISAs that have no copy of it, and so no callee known to fit it.
+    if (stubbable_callee(plan_, {upper_id_, from}, ours) != nullptr &&
+        stubbable_callee(plan_, {lower_id_, twins_[from]}, theirs) != nullptr &&
+        fallbacks_.count(upper_.section(from).name) == 0) {
+      return true;
+    }
     if (const auto literal = upper_.pooled_literal(ours)) {
       return literal == lower_.pooled_literal(theirs);
     }
@@ -129,6 +140,7 @@ class Folder {
   }
 
   Plan& plan_;
+  const SectionNames& fallbacks_;
   VariantId upper_id_, lower_id_;
   const Variant& upper_;
   const Variant& lower_;
@@ -136,23 +148,27 @@ class Folder {
   std::vector<std::vector<SectionId>> dependants_;  // what cannot fold unless this does
 };
 
-// An inline function's name says which ISAs it serves, so that the linker swaps it only for a copy
-// that was checked for the same ones. A fallback serves one more, with all that it reaches.
-void mark_as_serving(Plan& plan, SectionRef entry, VariantId variant) {
-  for (std::vector<SectionRef> pending = {entry}; !pending.empty();) {
-    const SectionRef ref = plan.of(pending.back()).home;
-    pending.pop_back();
-    SectionPlan& section = plan.of(ref);
-    if (section.kind != SectionPlan::per_variant || (section.serves & mask_of(variant)) != 0)
-      continue;
-    section.serves |= mask_of(variant);
-    for (const SectionId id : plan.variants[ref.variant].group_of(ref.section)) {
-      pending.push_back({ref.variant, id});
-    }
-    for (const Relocation& relocation : plan.section(ref).relocations) {
-      const Target target = plan.target_of(ref, relocation);
-      if (target.kind == Target::own && target.symbol->section != no_id) {
-        pending.push_back({ref.variant, target.symbol->section});
+// Visits all that a stub's fallback to a lower variant reaches, with the ISA that it then serves.
+// `visit` returns whether to go on from that section.
+template <class Visit>
+void walk_fallbacks(const Plan& plan, Visit visit) {
+  for (const Stub& stub : plan.stubs) {
+    for (VariantId variant = 0; variant < plan.variant_count(); ++variant) {
+      const Destination& to = stub.destinations[variant];
+      if (to.place.section == no_id || to.variant == variant) continue;
+      for (std::vector<SectionRef> pending = {{to.variant, to.place.section}}; !pending.empty();) {
+        const SectionRef ref = plan.of(pending.back()).home;
+        pending.pop_back();
+        if (plan.of(ref).kind != SectionPlan::per_variant || !visit(ref, variant)) continue;
+        for (const SectionId id : plan.variants[ref.variant].group_of(ref.section)) {
+          pending.push_back({ref.variant, id});
+        }
+        for (const Relocation& relocation : plan.section(ref).relocations) {
+          const Target target = plan.target_of(ref, relocation);
+          if (target.kind == Target::own && target.symbol->section != no_id) {
+            pending.push_back({ref.variant, target.symbol->section});
+          }
+        }
       }
     }
   }
@@ -161,19 +177,24 @@ void mark_as_serving(Plan& plan, SectionRef entry, VariantId variant) {
 }  // namespace
 
 void plan_folding(Plan& plan) {
+  SectionNames fallbacks;
+  std::unordered_set<const Section*> seen;
+  walk_fallbacks(plan, [&](SectionRef ref, VariantId /*variant*/) {
+    fallbacks.insert(plan.section(ref).name);
+    return seen.insert(&plan.section(ref)).second;
+  });
   for (VariantId upper = 1; upper < plan.variant_count(); ++upper) {
     VariantId lower = upper - 1;
     while (!plan.can_run(upper, lower)) --lower;
-    Folder(plan, upper, lower).fold();
+    Folder(plan, upper, lower, fallbacks).fold();
   }
-  for (const Stub& stub : plan.stubs) {
-    for (VariantId variant = 0; variant < plan.variant_count(); ++variant) {
-      const Destination& to = stub.destinations[variant];
-      if (to.place.section != no_id && to.variant != variant) {
-        mark_as_serving(plan, {to.variant, to.place.section}, variant);
-      }
-    }
-  }
+  // An inline function's name says which ISAs it serves, so that the linker swaps it only for a
+  // copy that was checked for the same ones.
+  walk_fallbacks(plan, [&](SectionRef ref, VariantId variant) {
+    const bool is_new = (plan.of(ref).serves & mask_of(variant)) == 0;
+    plan.of(ref).serves |= mask_of(variant);
+    return is_new;
+  });
 }
 
 }  // namespace isakit

@@ -43,6 +43,8 @@ class Output {
 
   // output_stubs.cpp
   void add_stub(const Stub& stub);
+  void add_inner_stub(const Stub& stub);
+  void add_split_markers(const Stub& stub);
   Symbol add_stub_code(const Stub& stub, const std::vector<Address>& targets,
                        const std::string& group);
   Address branch_target(const Stub& stub, VariantId variant, const std::string& group,

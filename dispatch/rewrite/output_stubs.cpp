@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dispatch/rewrite/output.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -22,6 +23,8 @@ std::vector<StubRecipe::Branch> branches_to(const std::vector<Address>& targets)
       branches.push_back({0, targets[at]});
     branches.back().lowest_choice = static_cast<std::uint8_t>(at + 1);
   }
+  // An inner call's stub need not know the lowest ISAs.
+  if (branches.back().target.symbol == no_id) branches.pop_back();
   return branches;
 }
 
@@ -124,7 +127,61 @@ Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targe
   return {{}, 0, size, elf::stb_local, elf::stt_func, 0, section};
 }
 
+// Where only global names are involved, the linker keeps one object's stub.
+void Output::add_inner_stub(const Stub& stub) {
+  std::vector<Address> targets(plan_.variant_count());
+  Address missing;
+  std::string identity;
+  bool is_mergeable = true;
+  for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
+    if (!stub.destinations[variant].is_missing()) {
+      targets[variant] = branch_target(stub, variant, {}, missing);
+      is_mergeable &= !out_.symbols[targets[variant].symbol].is_local();
+      identity += out_.symbols[targets[variant].symbol].name;
+    } else if (variant > 0 && targets[variant - 1].symbol != no_id) {
+      // No caller comes here under this ISA.
+      targets[variant] = plan_.can_run(variant, variant - 1) ? targets[variant - 1]
+                                                             : Address{loader("require"), 0};
+    }
+    identity += ' ';
+  }
+  const std::string name =
+      names_.of_set(stub.model->name, is_mergeable ? "stub_" + hex_digest(identity) : "stub");
+  Symbol entry = add_stub_code(stub, targets, is_mergeable ? name : "");
+  entry.name = name;
+  if (is_mergeable) {
+    entry.binding = elf::stb_weak;
+    entry.hide();
+  }
+  stub_symbols_.push_back(is_mergeable ? define(std::move(entry)) : out_.add(std::move(entry)));
+}
+
+// A linker takes no more of a static library once a function is defined, but GNU ld does look there
+// for a real definition of a common symbol. So the objects of a split function find each other.
+void Output::add_split_markers(const Stub& stub) {
+  if (out_.container != Container::elf) return;
+  Section mark{
+      ".bss.isakit", elf::sht_nobits, elf::shf_alloc | elf::shf_write, 1, 0, {}, 1, {}, no_id, {}};
+  const SectionId section = out_.add(std::move(mark));
+  for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
+    Symbol marker{names_.linked(least_name(stub), variant, mask_of(variant)) + ".exists",
+                  0,
+                  1,
+                  stub.model->binding,
+                  elf::stt_object,
+                  elf::stv_hidden,
+                  section};
+    if (stub.destinations[variant].is_missing()) {
+      marker = {marker.name,    1, 1, elf::stb_global, elf::stt_object, elf::stv_hidden, no_id,
+                elf::shn_common};
+    }
+    define(std::move(marker));
+  }
+}
+
 void Output::add_stub(const Stub& stub) {
+  if (stub.kind == Stub::inner_call) return add_inner_stub(stub);
+  if (stub.linkage == Stub::split) add_split_markers(stub);
   std::string group;
   if (stub.linkage != Stub::plain) {
     group = names_.of_set(least_name(stub), "stub" + std::to_string(stub.names.size()));

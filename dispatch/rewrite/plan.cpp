@@ -111,7 +111,7 @@ Target Plan::target_of(SectionRef from, const Relocation& relocation) const {
   const auto as_stub = [&](StubId id) { return Target{Target::stub, symbol, id, -reference.bias}; };
 
   if (symbol == nullptr) return as(Target::number);
-  if (of(from).kind != SectionPlan::per_variant) {
+  if (of(from).kind != SectionPlan::per_variant || reference.use == Reference::branch) {
     const auto slot = stub_in_slot[from.variant].find({from.section, relocation.offset});
     if (slot != stub_in_slot[from.variant].end()) return as_stub(slot->second);
   }

@@ -41,7 +41,7 @@ struct Destination {
 
 struct Stub {
   /// The kinds differ in what they do below the baseline, and where a variant lacks the code.
-  enum Kind : std::uint8_t { function, resolver, gate, python_module };
+  enum Kind : std::uint8_t { function, resolver, gate, python_module, inner_call };
   enum Linkage : std::uint8_t {
     plain,
     merged,  ///< an inline function: the linker keeps one object's stub
@@ -102,7 +102,7 @@ struct Plan {
   std::vector<Stub> stubs;
   std::unordered_map<std::string_view, StubId> stub_named;
   std::vector<PlaceMap<std::vector<StubId>>> stubs_at;  ///< by variant and function entry
-  std::vector<PlaceMap<StubId>> stub_in_slot;           ///< by variant and place in shared data
+  std::vector<PlaceMap<StubId>> stub_in_slot;           ///< by variant and a relocation's place
   std::vector<PlaceMap<bool>> taken_addresses;          ///< by variant; true if code takes it
   std::vector<GateList> gate_lists;
 
@@ -140,5 +140,8 @@ void plan_groups(Plan& plan);
 
 /// Keeps one copy of what is the same in several variants.
 void plan_folding(Plan& plan);
+
+/// Gives stubs to the calls in folded code whose callees were not folded alike.
+void plan_inner_calls(Plan& plan);
 
 }  // namespace isakit

@@ -12,6 +12,7 @@ Object rewrite(const ManifestSet& set, std::vector<Object> variants, const Sourc
   plan_gates(plan);
   plan_groups(plan);
   plan_folding(plan);
+  plan_inner_calls(plan);
   return Output(plan).build();
 }
 

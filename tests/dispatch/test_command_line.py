@@ -199,6 +199,11 @@ def test_one_function_from_a_file_for_each_isa(folder):
     text = "#include <stdio.h>\nconst char* dot(void); int main(void) { puts(dot()); }"
     program = build_program(folder, text, "low.c", "high.c", options=["--from", "avx2=high.c"])
     assert (output_on("Nehalem", program), output_on("Haswell", program)) == ("low", "high")
+    run(ISACC, "--from", "avx2=high.c", "gcc", "-c", "low.c", "high.c")
+    for order in (["low.o", "high.o"], ["high.o", "low.o"]):
+        run("ar", "rc", f"{order[0]}.a", *order)
+        program = build_program(folder, text, f"{order[0]}.a", "-fuse-ld=bfd")
+        assert (output_on("Nehalem", program), output_on("Haswell", program)) == ("low", "high")
 
 
 def test_run_as_caps_or_skips(folder):

@@ -64,6 +64,25 @@ def test_tables_and_equal_code_are_stored_once(tmp_path):
     assert symbols.count("sum.lib.") >= 3 and symbols.count("same_everywhere.lib.") == 1
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
+@pytest.mark.parametrize("linkage", ["static", "inline"])
+def test_equal_code_is_stored_once_though_its_callee_differs(tmp_path, compiler, linkage):
+    text = f"""
+    #include <stdio.h>
+    [[gnu::noinline]] {linkage} int differs(int n) {{
+      for (int i = 0; i < n; ++i) printf("%d %d %d %s\\n", i * 3, i * 5, i + n, ISAKIT_ISA);
+      return fflush(stdout) + puts("end");
+    }}
+    [[gnu::noinline]] int same(int n) {{ return differs(n) < 0; }}
+    int main(int count, char**) {{ return same(count); }}
+    """
+    program = build_program(tmp_path, text, compiler=compiler, name="program.cpp")
+    symbols = run("nm", "-j", program).stdout
+    assert symbols.count("samei.main.") == 1 and symbols.count("differsi.main.x86_64") == 4
+    for level in ("x86-64", "x86-64-v2", "x86-64-v3"):
+        assert run(*emulated(level), program).stdout == f"0 0 1 {level}\nend\n"
+
+
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
 def test_the_manifest_keeps_no_dead_code_and_survives_patching(tmp_path, linker, linking):
