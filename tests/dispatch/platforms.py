@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from harness import ISACC, QEMU_CPUS, emulated, glibc_levels, need, run
 
 # ci/toolchains sets this; CI runs a sample.
-IS_FULL_RUN = "ISAKIT_TEST_EVERYTHING" in os.environ
+IS_FULL_RUN = os.environ.get("ISAKIT_MATRIX") == "full"
 ARM_CPUS = {
     "cortex-a53": "aarch64",
     "a64fx": "aarch64",
