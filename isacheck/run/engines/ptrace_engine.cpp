@@ -199,6 +199,8 @@ std::unique_ptr<Engine> make_ptrace_engine(const Cpu& cpu) {
 
 #else
 
+#include <stdexcept>
+
 namespace isakit::run {
 
 bool has_cpuid_faulting() { return false; }

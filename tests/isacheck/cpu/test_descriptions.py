@@ -31,13 +31,13 @@ def coreinfo(absent=()):
     rows = (
         "X64 SSE SSE2 SSE3 SSSE3 SSE4a SSE4.1 SSE4.2 AES AVX AVX2 AVX-512-F AVX-512-BW FMA XSAVE "
         "OSXSAVE RDRAND CX16 BMI1 BMI2 F16C MOVBE PCLMULDQ POPCNT LZCNT LAHF-SAHF"
-    ).split()
+    )
     absent = {"SSE4a", "AVX-512-F", "AVX-512-BW", *absent}
     return (
         f"Coreinfo v3.6\n\n{NAME}\nIntel64 Family 6 Model 60 Stepping 3, GenuineIntel\n"
         + "".join(
             f"{row:<10}\t{'-' if row in absent else '*'}\tSupports {row} instructions\n"
-            for row in rows
+            for row in rows.split()
         )
     )
 
@@ -226,7 +226,8 @@ def test_a_partial_description_says_so():
 
 
 def test_arm_descriptions():
-    linux = "Features\t: fp asimd aes crc32 atomics asimddp\nCPU implementer\t: 0x41\nCPU part\t: 0xd0c\n"
+    linux = "Features\t: fp asimd aes crc32 atomics asimddp\n"
+    linux += "CPU implementer\t: 0x41\nCPU part\t: 0xd0c\n"
     assert read(linux)["name"] == "Neoverse N1"
     mac = "hw.optional.armv8_crc32: 1\n" + "".join(
         f"hw.optional.arm.FEAT_{name}: {int(name != 'I8MM')}\n"

@@ -1,6 +1,7 @@
 """What the tests of `isacheck run` share."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,14 @@ PROGRAMS = Path(__file__).parent / "programs"
 XOP = '-DINSTRUCTION="vprotd $1, %xmm0, %xmm0"'
 
 
+@cache
+def ptrace_is_refused():
+    return "ptrace was refused" in run(ISACHECK, "run", "true", status=None).stderr
+
+
 def need_engine(engine):
+    if ptrace_is_refused():
+        pytest.skip("this machine refuses ptrace")
     if engine == "qemu":
         need("qemu-x86_64")
     elif engine == "ptrace" and " cpuid_fault" not in Path("/proc/cpuinfo").read_text():
