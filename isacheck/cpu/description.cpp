@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <isakit/detail/features.h>
 
+#include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "isacheck/cpu/names.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
@@ -38,6 +40,24 @@ std::string name_in(std::string_view text, Arch arch) {
   return arm_core_name(value_of(text, "cpu implementer"), value_of(text, "cpu part"));
 }
 
+// `isacheck run` shows these to programs, some of which choose their code by the model.
+void read_identity(std::string_view text, Cpu& cpu) {
+  const auto number = [&](std::string_view key) {
+    const std::string_view digits = value_of(text, key);
+    std::uint32_t value = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    return value;
+  };
+  const std::uint32_t family = number("cpu family"), model = number("model");
+  const std::uint32_t base_family = std::min(family, 0xFU);
+  for (const char* const vendor : {"GenuineIntel", "AuthenticAMD"}) {
+    if (family == 0 || !contains(lower_case(text), lower_case(vendor))) continue;
+    cpu.vendor = vendor;
+    cpu.signature = ((family - base_family) & 0xFF) << 20 | (model & 0xF0) << 12 |
+                    base_family << 8 | (model & 0xF) << 4 | (number("stepping") & 0xF);
+  }
+}
+
 bool is_package_or_program(std::string_view bytes) {
   return starts_with(bytes, "\177ELF") || starts_with(bytes, "PK\3\4") ||
          starts_with(bytes, "!<arch>");
@@ -56,6 +76,7 @@ Cpu parse_description(std::string_view bytes) {
     std::optional<Cpu> cpu = reader(text);
     if (!cpu) continue;
     if (cpu->name.empty()) cpu->name = name_in(text, cpu->features.arch);
+    if (cpu->signature == 0) read_identity(text, *cpu);
     cpu->name = single_spaced(cpu->name);
     return *cpu;
   }

@@ -82,6 +82,18 @@ def test_the_model_is_that_cpus_and_the_caches_are_known(cpu, model):
     assert int(run(*quietly("ptrace", cpu), "getconf", "LEVEL1_DCACHE_SIZE").stdout) >= 16384
 
 
+@each_engine
+def test_a_description_gives_its_own_vendor_and_model(tmp_path, engine):
+    need("cpuid")
+    (tmp_path / "cpuinfo").write_text(
+        "vendor_id\t: AuthenticAMD\ncpu family\t: 23\nmodel\t\t: 113\nmodel name\t: Mine\n"
+        "stepping\t: 2\nflags\t\t: fpu tsc sse sse2 lm pni\n"
+    )
+    leaves = run(*quietly(engine, tmp_path / "cpuinfo"), "cpuid", "-1r").stdout
+    assert "ebx=0x68747541" in leaves  # "Auth"
+    assert "0x00000001 0x00: eax=0x00870f12" in leaves
+
+
 def test_each_core_keeps_its_number():
     need("cpuid")
 
