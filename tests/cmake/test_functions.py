@@ -226,6 +226,27 @@ def test_a_variant_option_cannot_go_beyond_its_isa(project):
     assert "'-maes' chooses instructions" in project.build(status=1)
 
 
+def test_waivers_for_a_wide_vector(project):
+    source = """
+        typedef float Wide __attribute__((vector_size(32)));
+        Wide twice(Wide values) { return values + values; }
+    """
+    project.write({"a.c": source})
+    project.describe("""
+        add_compile_options(-Wno-psabi)
+        foreach(name strict allowed whole)
+          add_library(${name} a.c)
+        endforeach()
+        isakit_dispatch(strict)
+        isakit_dispatch(allowed ALLOW_WIDE tw*)
+        isakit_dispatch(whole WHOLE_PROGRAM)
+    """)
+    project.make()
+    for name in ("strict", "allowed", "whole"):
+        symbols = run("nm", project.binary / f"lib{name}.a").stdout
+        assert (" T twice\n" in symbols) == (name != "strict")
+
+
 def test_calls_from_another_folder_than_the_target(project):
     project.write(
         {
@@ -286,6 +307,24 @@ def test_add_test_runs_each_isa_and_an_emulated_baseline(project):
     assert "emulated (Disabled)" in run("ctest", "--test-dir", project.binary, "-N").stdout
     project.make("-DCMAKE_C_FLAGS=", "-DISAKIT_DISPATCH=OFF")
     assert ctest_results(project)[0] == {"unit.x86-64": "Passed"}
+
+
+def test_add_test_with_a_script_in_another_folder(project):
+    need("qemu-x86_64")
+    project.write({"a.c": reporter("a"), "main.c": printer("a"), "check": "#!/bin/sh\n./main\n"})
+    (project.source / "check").chmod(0o755)
+    project.describe("""
+        enable_testing()
+        add_executable(main main.c a.c)
+        set_property(TARGET main PROPERTY RUNTIME_OUTPUT_DIRECTORY bin)
+        isakit_dispatch(main SOURCES a.c ISAS x86-64 sse4)
+        isakit_add_test(NAME unit TARGET main COMMAND "${PROJECT_SOURCE_DIR}/check"
+                        WORKING_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+    """)
+    project.make()
+    results, report = ctest_results(project)
+    assert list(results.values()) == ["Passed", "Passed", "Not Run"]
+    assert re.findall(r"^\d: (x86-64\S*)$", report, re.M) == LEVELS[:2]
 
 
 def test_the_emulated_test_catches_a_kept_flag(project):
