@@ -18,7 +18,8 @@ constexpr std::string_view options_with_a_value =
     " -iwithprefixbefore -iwithsysroot -l -mllvm -o -resource-dir -rpath -serialize-diagnostics"
     " -specs -target -u -working-directory -wrapper -x -z --config --define-macro --include"
     " --include-directory --language --output --param --serialize-diagnostics --specs --std"
-    " --sysroot --undefine-macro ";
+    " --sysroot --undefine-macro --imacros --prefix --library-directory --for-linker"
+    " -fdebug-compilation-dir -ftrapv-handler -gen-cdb-fragment-path -module-dependency-dir ";
 constexpr std::string_view text_options =
     " -E -M -MM -S -emit-ast -emit-llvm -fsyntax-only --analyze --assemble --precompile"
     " --preprocess ";
@@ -26,10 +27,15 @@ constexpr std::string_view query_options = " -### --help --target-help --version
 constexpr std::string_view source_languages = " c c++ c++-module cpp-output c++-cpp-output ";
 constexpr std::string_view source_extensions =
     " .c .i .C .CPP .c++ .c++m .cc .ccm .cp .cpp .cppm .cxx .cxxm .ii ";
+constexpr std::string_view assembly_extensions = " .S .s .sx ";
 constexpr std::string_view header_extensions = " .h .H .HPP .h++ .hh .hp .hpp .hxx .tcc ";
 
 bool is_listed(std::string_view list, const std::string& word) {
   return !contains(word, " ") && contains(list, " " + word + " ");
+}
+
+std::string extension_of(const std::string& path) {
+  return path.substr(std::min(path.rfind('.'), path.size()));
 }
 
 Argument::Kind kind_of_input(const std::string& path, const std::string& language) {
@@ -37,7 +43,7 @@ Argument::Kind kind_of_input(const std::string& path, const std::string& languag
     if (language == "c-header" || language == "c++-header") return Argument::header;
     return is_listed(source_languages, language) ? Argument::source : Argument::other_input;
   }
-  const std::string extension = path.substr(std::min(path.rfind('.'), path.size()));
+  const std::string extension = extension_of(path);
   if (path == "-" || is_listed(source_extensions, extension)) return Argument::source;
   return is_listed(header_extensions, extension) ? Argument::header : Argument::other_input;
 }
@@ -46,9 +52,14 @@ Argument::Kind kind_of_input(const std::string& path, const std::string& languag
 std::optional<std::string> value_of(const Words& option, std::string_view name) {
   if (option.front() == name) return option.size() > 1 ? std::optional(option[1]) : std::nullopt;
   if (option.size() > 1 || !starts_with(option.front(), name)) return std::nullopt;
-  const std::string rest = option.front().substr(name.size());
+  std::string rest = option.front().substr(name.size());
   if (!starts_with(name, "--")) return rest;
   return starts_with(rest, "=") ? std::optional(rest.substr(1)) : std::nullopt;
+}
+
+std::optional<std::string> value_of(const Words& option, std::string_view name,
+                                    std::string_view long_name) {
+  return value_of(option, starts_with(option.front(), "--") ? long_name : name);
 }
 
 bool read_dependency_option(const Words& option, DependencyRequest& request) {
@@ -83,6 +94,12 @@ std::vector<Words> Command::options() const {
   return result;
 }
 
+bool gives_an_output(const Argument& argument) {
+  if (argument.kind != Argument::other_input) return argument.kind != Argument::option;
+  return !argument.language.empty() ||
+         is_listed(assembly_extensions, extension_of(argument.text()));
+}
+
 Command parse_command(const Words& words) {
   Command command;
   std::string language;
@@ -105,10 +122,9 @@ Command parse_command(const Words& words) {
     if (word == "-c" || word == "--compile") {
       reach(Command::compile);
       command.has_compile_flag = true;
-    } else if (auto file = value_of(option, "-o"); file || (file = value_of(option, "--output"))) {
+    } else if (const auto file = value_of(option, "-o", "--output")) {
       command.output = *file;
-    } else if (auto name = value_of(option, "-x");
-               name || (name = value_of(option, "--language"))) {
+    } else if (const auto name = value_of(option, "-x", "--language")) {
       language = *name == "none" ? "" : *name;
     } else if (!read_dependency_option(option, command.dependencies)) {
       command.arguments.push_back({Argument::option, std::move(option), {}});

@@ -44,6 +44,9 @@ struct Command {
   std::vector<Words> options() const;
 };
 
+/// Whether -c makes a file from it: a source, a header or assembly, but no object or library.
+bool gives_an_output(const Argument& argument);
+
 Command parse_command(const Words& words);
 
 /// The arguments as words again, with -x where an input needs it.

@@ -61,9 +61,10 @@ class Launcher {
         std::count_if(command_.arguments.begin(), command_.arguments.end(), is_input);
     const bool makes_header = std::any_of(command_.arguments.begin(), command_.arguments.end(),
                                           [](auto& each) { return each.kind == Argument::header; });
-    // The compiler itself reports -c and -o with several inputs.
+    // The compiler itself reports -c and -o with several inputs, but lets linker inputs pass.
     const bool is_wrong =
-        command_.mode == Command::compile && inputs > 1 && !command_.output.empty();
+        command_.mode == Command::compile && !command_.output.empty() &&
+        std::count_if(command_.arguments.begin(), command_.arguments.end(), gives_an_output) > 1;
     if (command_.mode == Command::text || is_wrong || (makes_header && inputs == 1)) {
       return run_for_baseline();
     }

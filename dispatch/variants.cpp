@@ -80,6 +80,8 @@ class VariantCompiler {
       outcome = run(isa, object = own, rules);
     }
     if (outcome.status != 0) return outcome;
+    // Were isacc killed, Make would take this one variant for the finished object.
+    if (is_in_place) temporaries.add(job_.output);
     if (is_in_place && object != own) temporaries.add(with_extension(own, ".gcda"));
 
     try {

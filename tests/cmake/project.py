@@ -64,7 +64,8 @@ class Project:
         return one_line(done.stderr)
 
     def build(self, *options, status=0):
-        done = run("cmake", "--build", self.binary, *options, env=self.env, status=status)
+        command = ["cmake", "--build", self.binary, *options]
+        done = run(*command, env=self.env, status=status, timeout=1100)  # it may build isacc
         return done.stdout + done.stderr
 
     def make(self, *options):

@@ -67,6 +67,13 @@ def test_make(example):
     assert sorted(os.listdir(folder)) == sorted(os.listdir(ROOT / "examples/make"))
 
 
+def test_make_rule_that_also_hands_an_object_to_the_compile(example):
+    _, shell = example("make")
+    shell("make main.o")
+    assert "unused" in shell("isacc cc -O3 -c gray.c main.o -o gray.o").stderr
+    assert "to_gray.main.x86_64_v3" in shell("nm gray.o").stdout
+
+
 def test_meson(example):
     need("meson")
     folder, shell = example("meson")
