@@ -107,6 +107,11 @@ class Reader {
     return offset == 0 ? std::string_view() : load_text(names_, offset);
   }
 
+  // GNU as leaves no usable trace of a long name in a big object.
+  std::string_view file_name(std::string_view records) const {
+    return is_big_ ? up_to_nul(records) : symbol_name(records);
+  }
+
   // Parts of a sound file do not overlap, so they cannot add up to more than the file.
   std::string_view claim(std::uint64_t offset, std::uint64_t size) {
     claimed_ += size;
@@ -165,7 +170,7 @@ class Reader {
     if (record.section > 0 && (symbol.section = id_of(record.section)) == no_id) return count;
 
     if (record.storage == coff::class_file && !extra.empty()) {
-      symbol = {std::string(symbol_name(extra)), 0, 0, elf::stb_local, elf::stt_file};
+      symbol = {std::string(file_name(extra)), 0, 0, elf::stb_local, elf::stt_file};
     } else if (record.storage == coff::class_weak) {
       symbol.binding = elf::stb_weak;
       if (!symbol.is_defined()) {

@@ -164,7 +164,7 @@ class Writer {
     std::vector<SymbolId> leaders(object_.sections.size(), no_id);
     for (SymbolId id = 0; id < object_.symbols.size(); ++id) {
       const Symbol& symbol = object_.symbols[id];
-      if (symbol.type == elf::stt_file) {
+      if (symbol.type == elf::stt_file && !symbol.name.empty()) {
         constexpr std::size_t longest = 260;
         add_record(".file", 0, coff::section_debug, 0, coff::class_file,
                    symbol.name.substr(0, longest));

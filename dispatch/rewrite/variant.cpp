@@ -154,12 +154,8 @@ std::optional<Literal> Variant::pooled_literal(const Relocation& relocation) con
 std::optional<Literal> Variant::loose_literal(Place place) const {
   const Section& data = section(place.section);
   const std::vector<const Symbol*>& symbols = symbols_in_[place.section];
-  // MinGW's GCC puts strings and jump tables into one section.
-  const bool has_pointers =
-      std::any_of(data.relocations.begin(), data.relocations.end(), [&](auto& each) {
-        return object_.container != Container::coff || !is_in_code(object_.symbols[each.symbol]) ||
-               each.type == machine_->pointer_relocation();
-      });
+  // MinGW's GCC puts strings, jump tables and constant pointers into one section.
+  const bool has_pointers = !data.relocations.empty() && object_.container != Container::coff;
   if ((data.flags & elf::shf_write) != 0 || has_pointers || !data.group.empty() ||
       place.offset >= data.bytes.size() ||
       std::any_of(symbols.begin(), symbols.end(), [](auto* symbol) { return symbol->size != 0; })) {
@@ -182,6 +178,9 @@ std::optional<Literal> Variant::loose_literal(Place place) const {
   const std::vector<std::uint64_t>& offsets = referenced_offsets_[place.section];
   const auto next = std::upper_bound(offsets.begin(), offsets.end(), least_end);
   const std::uint64_t end = next == offsets.end() ? data.bytes.size() : *next;
+  const auto field = std::partition_point(data.relocations.begin(), data.relocations.end(),
+                                          [&](auto& each) { return each.offset < place.offset; });
+  if (field != data.relocations.end() && field->offset < end) return std::nullopt;
   const auto bytes = std::string_view(data.bytes).substr(place.offset, end - place.offset);
   return Literal{bytes.substr(0, bytes.find_last_not_of('\0') + 1), 0};
 }

@@ -14,4 +14,6 @@ isakit_system_test(
   test_rules.py
   test_traps.py
   test_windows.py
+  test_windows_host.py
+  test_windows_traps.py
 )

@@ -279,6 +279,22 @@ def test_shared_data_that_differs_is_refused(tmp_path, text, complaint):
     assert not (tmp_path / "library.o").exists()
 
 
+def test_shared_text_among_other_constants(wine, tmp_path):
+    text = """
+        #include <stdio.h>
+        const char* name = "shared";
+        __asm__(".section .rdata, \\"dr\\"; .Lpair: .quad main, name; .text");
+        int main(void) {
+          const void* pair;
+          __asm__("lea .Lpair(%%rip), %0" : "=r"(pair));
+          printf("%s %s %d\\n", name, ISAKIT_ISA, *(void**)pair == (void*)main);
+        }
+    """
+    dispatch_text(tmp_path, text, "-O2")
+    link("library.o", "-o", "program.exe")
+    assert wine.run("program.exe").stdout == f"shared {glibc_levels()[-1]} 1\n"
+
+
 def test_no_aligned_wide_move(tmp_path):
     # Debian's GCC is patched to avoid these, so they are written out as another GCC writes them.
     text = """

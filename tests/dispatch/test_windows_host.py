@@ -6,6 +6,7 @@ line that it gets to the cross compiler.
 
 import os
 import re
+import shlex
 import subprocess
 import threading
 from pathlib import Path
@@ -60,39 +61,36 @@ class Host:
         run(GCC, "-municode", SOURCES / "relay.c", "-o", self.tools / "my gcc.exe")
         (self.folder / "größe 日本.h").write_text("")
         (self.folder / "mäin 文.c").write_text(MAIN)
+        # Wine takes this from its registry, whatever the environment says.
+        wine.run(
+            "reg", "add", r"HKCU\Environment", "/f", "/v", "TMP", "/d", windows_path(self.temporary)
+        )
         self.requests = []
 
-    def answer(self, request):
-        words = request.read_text("utf-16-le").split("\0")[:-1]
-        request.unlink()
-        self.requests.append(words)
+    def compile(self, words):
         words = [linux_word(word) for word in words]
         if words[0].startswith("@"):
-            file = Path(words[0][1:])
-            lines = file.read_text().splitlines()
-            file.write_text(
-                "\n".join(
-                    linux_word(line.replace("\\\\", "\\")) if "Z:" in line else line
-                    for line in lines
-                )
-            )
+            words = [linux_word(word) for word in shlex.split(Path(words[0][1:]).read_text())]
         done = run(GCC, *words, cwd=self.folder, status=None, stdin=subprocess.DEVNULL)
-        (self.mail / "answer").write_bytes(
-            bytes([done.returncode]) + (done.stdout + done.stderr).encode()
-        )
-        (self.mail / "answer").rename(self.mail / "reply")
+        return bytes([done.returncode]) + (done.stdout + done.stderr).encode()
 
     def serve(self, finished):
+        request, answer = self.mail / "request", self.mail / "answer"
         while not finished.wait(0.005):
-            if (self.mail / "request").exists():
-                self.answer(self.mail / "request")
+            if not request.exists():
+                continue
+            self.requests.append(request.read_text("utf-16-le").split("\0")[:-1])
+            request.unlink()
+            answer.write_bytes(b"\1the relay failed")
+            try:
+                answer.write_bytes(self.compile(self.requests[-1]))
+            finally:
+                answer.rename(self.mail / "reply")
 
     def isacc(self, *words, status=0):
-        # Wine sets TEMP and LOCALAPPDATA itself, unless they come with this prefix.
         variables = {
             "RELAY": windows_path(self.mail),
             "WINEPATH": windows_path(self.tools),
-            "WINETMP": windows_path(self.temporary),
             "ISAKIT_CACHE_DIR": windows_path(self.cache),
         }
         finished = threading.Event()

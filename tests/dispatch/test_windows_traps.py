@@ -18,6 +18,7 @@ if IS_FULL_RUN:
 # These fail in an ordinary MinGW build too.
 NOT_FOR_WINDOWS = {
     "exit_order",  # MinGW runs destructor functions before the destructors of file-scope objects
+    "gc_sections",  # the linker keeps every function that has an unwind record
     "interposition",
     "stack_not_executable",
     "symver_definition",
@@ -27,9 +28,29 @@ NOT_FOR_WINDOWS = {
     "user_ifunc",
     "visibility",
 }
-# A DLL cannot call into the program, or share an inline function or its data with it.
-NOT_AS_A_DLL = set()
-# GNU ld finds no weak definition in another object, and collects no function that has unwind data.
+# No DLL can call the program by name, export a weak symbol, or share with the program an inline
+# function, its data, or the address of a function that is imported without dllimport.
+NOT_AS_A_DLL = {
+    "alias",
+    "cold_split",
+    "common_symbol",
+    "function_pointer",
+    "hardened_flags",
+    "inline_address",
+    "inline_local_static",
+    "inline_variable",
+    "main_in_kernel",
+    "replace_operator_new",
+    "section_code",
+    "static_initialiser",
+    "two_kernels",
+    "type_identity",
+    "undefined_above_baseline",
+    "vector_to_caller",
+    "weak_override",
+    "weak_undefined",
+}
+# GNU ld finds no weak definition in another object.
 NEEDS_LLD = {"alias", "weak_override"}
 LINK_FLAGS = {"hardened_flags": "-fstack-protector", "replace_operator_new": "-static"}
 
