@@ -107,9 +107,9 @@ class Reader {
     return offset == 0 ? std::string_view() : load_text(names_, offset);
   }
 
-  // GNU as leaves no usable trace of a long name in a big object.
+  // GNU as stores a long name as a symbol's, but with wider fields in a big object.
   std::string_view file_name(std::string_view records) const {
-    return is_big_ ? up_to_nul(records) : symbol_name(records);
+    return symbol_name(records.substr(is_big_ && records.front() == '\0' ? 4 : 0));
   }
 
   // Parts of a sound file do not overlap, so they cannot add up to more than the file.

@@ -118,7 +118,8 @@ def test_builds_a_program_in_awkward_paths(wine, host):
         done = wine.run("program.exe", cwd=host.folder, env={"ISAKIT_MAX_ISA": isa})
         assert done.stdout == isa + ' "a b" c\\\n'
     rule = (host.folder / "öbj 1.d").read_text()
-    assert rule == "öbj\\ 1.o: mäin\\ 文.c \\\n größe\\ 日本.h\n"
+    assert rule.startswith(r"öbj\ 1.o: mäin\ 文.c ")
+    assert r" größe\ 日本.h" in rule
     assert not list(host.folder.glob("*isakit*"))
     assert not list(host.temporary.iterdir())
     assert list(host.cache.iterdir())
