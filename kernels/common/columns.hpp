@@ -65,7 +65,7 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const T* from, [[maybe_unused]] Index ste
   } else {
     const hn::Half<D> half;
     return Combine(d, load_blocks(half, from + blocks / 2 * step, step),
-                       load_blocks(half, from, step));
+                   load_blocks(half, from, step));
   }
 }
 

@@ -18,12 +18,12 @@ class Depthwise {
   Depthwise(const Conv& conv, int threads)
       : conv_(conv), threads_(threads), stream_(should_stream(conv.out_count() * size_of<T>)) {
     // A band stays in the cache for its channel's next filter, or until it is streamed.
-    const Index bytes = stream_ ? caches().l1 / 4 : caches().l2 / 16;
+    const Index bytes = stream_ ? caches().l1 / 2 : caches().l2 / 16;
     band_ = even_block(conv.y.out, bytes / size_of<T> / conv.x.in, depthwise_strip);
   }
 
   Index bytes_per_thread() const {
-    return (zeros() + (stream_ ? band_ * conv_.x.out : 0)) * size_of<T>;
+    return (zeros() + (stream_ ? 2 * band_size() : 0)) * size_of<T>;
   }
 
   bool operator()(const Operands<T>& data) const {
@@ -31,10 +31,13 @@ class Depthwise {
     parallel_for(conv_.parts() * bands, threads_, [&](Index begin, Index end) {
       const Scratch scratch(bytes_per_thread());
       std::fill_n(scratch.as<T>(), zeros(), T{0});
+      Backlog<T> backlog;
       for (Index task = begin; task < end; ++task) {
-        run_band(data, task / bands, task % bands * band_, scratch.as<T>());
+        run_band(data, task / bands, task % bands * band_, scratch.as<T>(), backlog);
       }
-      if (stream_) finish_streaming();
+      if (!stream_) return;
+      stream_rows<T>({backlog.from, 0, backlog.to, 0, 1, backlog.count});
+      finish_streaming();
     });
     return true;
   }
@@ -42,17 +45,22 @@ class Depthwise {
  private:
   Index zeros() const { return round_up(conv_.x.in, per_line<T>); }
 
-  void run_band(const Operands<T>& data, Index part, Index row, T* scratch) const {
+  Index band_size() const { return round_up(band_ * conv_.x.out, per_line<T>); }
+
+  void run_band(const Operands<T>& data, Index part, Index row, T* scratch,
+                Backlog<T>& backlog) const {
     const Index rows = std::min(band_, conv_.y.out - row);
     const Index count = rows * conv_.x.out;
     Index filter = part % conv_.groups * conv_.outputs;
     for (Index m = 0; m < conv_.outputs; ++m, ++filter) {
       T* out = data.out + (part * conv_.outputs + m) * conv_.out_plane() + row * conv_.x.out;
       T* sums = stream_ ? scratch + zeros() : out;
+      if (sums == backlog.from) sums += band_size();
       if (stream_) __builtin_prefetch(out + count - 1);  // its line is written only in part
-      depthwise_rows<T>(conv_, {data.x + part * conv_.in_plane(), scratch, data.w + 9 * filter,
-                                data.bias != nullptr ? data.bias[filter] : 0, sums, row, rows});
-      if (stream_) stream_rows<T>({sums, 0, out, 0, 1, count});
+      depthwise_rows<T>(conv_,
+                        {data.x + part * conv_.in_plane(), scratch, data.w + 9 * filter,
+                         data.bias != nullptr ? data.bias[filter] : 0, sums, row, rows, backlog});
+      if (stream_) backlog = {sums, out, count};
     }
   }
 

@@ -10,6 +10,8 @@
 namespace isakit::kernels {
 namespace {
 
+constexpr Index max_depth_bytes = 4096;  // of one chain of multiply-adds
+
 struct Sizes {
   Shape a_batch;
   Shape b_batch;
@@ -62,7 +64,7 @@ struct Blocks {
 template <class T>
 Blocks choose_blocks(const Sizes& sizes, Index matrices, int threads) {
   const Index width = panel_width<T>();
-  const Index depth = even_block(sizes.depth, 1024 / size_of<T>);
+  const Index depth = even_block(sizes.depth, max_depth_bytes / size_of<T>);
   const Index parts = divide_up(threads, matrices);
   // Threads that share columns would each pack them, so rows are cut only when columns run out.
   const Index fitting = caches().l2 / 2 / (depth * size_of<T>);
@@ -77,7 +79,7 @@ template <class T>
 void multiply_block(const Panel<T>& block, T* packed) {
   const Index width = panel_width<T>();
   const Index lanes = vector_lanes<T>();
-  const Index step = 6;
+  constexpr Index step = 4 * tile_rows;
   for (Index i = 0, rows = 0; i < block.rows; i += rows) {
     rows = i == 0                              ? std::min(tile_rows, block.rows)
            : block.rows - i < step + tile_rows ? block.rows - i

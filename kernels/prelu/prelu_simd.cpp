@@ -4,8 +4,8 @@
 namespace isakit::kernels {
 namespace {
 
-// The hardware prefetches within a page, so one core reads faster from several pages at once.
-constexpr Index pages_at_once = 4;
+// The hardware's own prefetching stops at the end of a page.
+constexpr Index bytes_ahead = 4096;
 
 template <class D, class V>
 HWY_INLINE V rectify(D d, V x, V slope) {
@@ -24,7 +24,7 @@ HWY_INLINE void store_run(const T* x, const T* slope, Index count, T* out) {
 template <bool streamed, bool per_element, class T>
 void long_run(const T* x, const T* slope, Index count, T* out) {
   const Index step = stream_step<T>(), n = lanes<T>();
-  const Index pages = 4, ahead = 1024 / size_of<T>;
+  constexpr Index ahead = bytes_ahead / size_of<T>;
   const auto uniform = splat(*slope);
   const auto line_at = [&](Index start) ISAKIT_INLINE_LAMBDA {
     prefetch(x + start, ahead);
@@ -38,11 +38,7 @@ void long_run(const T* x, const T* slope, Index count, T* out) {
   };
   Index done = to_line_start(out);
   store_run<per_element>(x, slope, done, out);
-  const Index part = (count - done) / (pages * step) * step;
-  for (Index i = done; i < done + part; i += step) {
-    for (Index page = 0; page < pages; ++page) line_at(i + page * part);
-  }
-  for (done += pages * part; done + step <= count; done += step) line_at(done);
+  for (; done + step <= count; done += step) line_at(done);
   store_run<per_element>(x + done, slope + (per_element ? done : 0), count - done, out + done);
 }
 

@@ -8,15 +8,20 @@ namespace isakit::kernels {
 template <class T>
 void transpose_block(const Transfer<T>& block);
 
-/// The same for a block that comes from further away, through a buffer that takes a cache line's
-/// width of columns. Reads then use whole lines and writes are long runs.
+/// Some rows of a matrix, to be transposed into a buffer and streamed from there in whole lines.
 template <class T>
-void transpose_buffered(const Transfer<T>& block, T* buffer);
+struct Band {
+  Transfer<T> matrix;
+  Index begin;  ///< in each row of the result, both limits move up to the start of a cache line
+  Index end;
+  Index step;     ///< how many columns are in the buffer at once
+  const T* next;  ///< the first element of the band that follows, to prefetch
+};
 
-/// The rows from `begin` to `end` of a whole matrix, past the caches. In each row of the result
-/// both limits move up to the start of a cache line, so the buffer takes a line's more rows.
+/// The buffer has `step` rows, each two lines longer than the band is high. Call
+/// finish_streaming() afterwards.
 template <class T>
-void transpose_streamed(const Transfer<T>& matrix, Index begin, Index end, T* buffer);
+void stream_band(const Band<T>& band, T* buffer);
 
 /// Transposes `count` consecutive row-major matrices, none of them empty.
 template <class T>

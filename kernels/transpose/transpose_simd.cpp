@@ -4,20 +4,29 @@
 namespace isakit::kernels {
 namespace {
 
-/// `columns` is the block's, or 0 where that is not known. The last vector of rows, and the last
-/// group of columns, overlap the one before.
-template <Index known_columns, class D, class T>
+/// Eight rows fit in one set of the first-level cache, whatever their pitch. Sixteen do not.
+template <class T>
+using StripTag = hn::CappedTag<T, std::min<Index>(8, lanes_of<ColumnTag<T>>)>;
+
+/// The last vector of rows, and the last group of columns, overlap the one before.
+template <class D, class T>
 void transpose_vectors(D d, Transfer<T> block) {
-  const Index columns = known_columns != 0 ? known_columns : block.columns;
   for (Index row = 0; row < block.rows; row += lanes_of<D>) {
     const Index i = std::min(row, block.rows - lanes_of<D>);
-#pragma GCC unroll 4
-    for (Index group = 0; group < columns; group += column_group<D>) {
-      const Index j = std::min(group, columns - column_group<D>);
-      T* to = block.to + j * block.to_pitch + i;
-      load_columns(d, block.from + i * block.from_pitch + j, block.from_pitch,
-                   [&](Index column, auto v)
-                       ISAKIT_INLINE_LAMBDA { hn::StoreU(v, d, to + column * block.to_pitch); });
+    const T* from = block.from + i * block.from_pitch;
+    T* to = block.to + i;
+    const auto take_group = [&]() ISAKIT_INLINE_LAMBDA {
+      load_columns(d, from, block.from_pitch, [&](Index, auto v) ISAKIT_INLINE_LAMBDA {
+        hn::StoreU(v, d, to);
+        to += block.to_pitch;
+      });
+      from += column_group<D>;
+    };
+    for (Index left = block.columns / column_group<D>; left > 0; --left) take_group();
+    if (const Index overlap = -block.columns & (column_group<D> - 1); overlap != 0) {
+      from -= overlap;
+      to -= overlap * block.to_pitch;
+      take_group();
     }
   }
 }
@@ -27,15 +36,27 @@ bool fills(D, const Transfer<T>& block) {
   return block.rows >= lanes_of<D> && block.columns >= column_group<D>;
 }
 
+/// Prefetches a block row after row, which is the order that memory serves fastest.
+template <class T>
+struct RowPrefetcher {
+  const T* start;
+  Index pitch;
+  Index columns;
+  Index row = 0;
+  Index column = 0;
+
+  HWY_INLINE void next_line() {
+    prefetch<Cache::second>(start, row + column + per_line<T> - 1);
+    if ((column += per_line<T>) >= columns) row += pitch, column = 0;
+  }
+};
+
 }  // namespace
 
 template <class T>
 void transpose_block(const Transfer<T>& block) {
-  if (const ColumnTag<T> wide; fills(wide, block)) {
-    return block.columns == per_line<T> ? transpose_vectors<per_line<T>>(wide, block)
-                                        : transpose_vectors<0>(wide, block);
-  }
-  if (const BlockTag<T> narrow; fills(narrow, block)) return transpose_vectors<0>(narrow, block);
+  if (const StripTag<T> wide; fills(wide, block)) return transpose_vectors(wide, block);
+  if (const BlockTag<T> narrow; fills(narrow, block)) return transpose_vectors(narrow, block);
   for (Index i = 0; i < block.rows; ++i) {
     for (Index j = 0; j < block.columns; ++j) {
       block.to[j * block.to_pitch + i] = block.from[i * block.from_pitch + j];
@@ -44,85 +65,44 @@ void transpose_block(const Transfer<T>& block) {
 }
 
 template <class T>
-void transpose_buffered(const Transfer<T>& job, T* buffer) {
-  const Transfer<T> block = job;
-  const Index pitch = (divide_up(block.rows, per_line<T>) | 1) * per_line<T>;
-  const Index pf = 1;
-  for (Index j = 0; j < block.columns; j += per_line<T>) {
-    const Index columns = std::min(per_line<T>, block.columns - j);
-    transpose_block<T>({block.from + j, block.from_pitch, buffer, pitch, block.rows, columns});
-    for (Index k = 0; k < columns; ++k) {
-      const T* from = buffer + k * pitch;
-      T* to = block.to + (j + k) * block.to_pitch;
-      if (block.rows < lanes<T>()) {
-        copy(from, block.rows, to);
-        continue;
-      }
-      const T* next = block.from + k * block.from_pitch + j + 31;
-      if (pf == 1)
-        cover<T>(block.rows, [&](Index i) {
-          prefetch(to, i + block.to_pitch);
-          store(load(from + i), to + i);
-        });
-      if (pf == 2)
-        cover<T>(block.rows, [&](Index i) {
-          prefetch(to, i + block.to_pitch);
-          prefetch<Cache::second>(next, i * block.from_pitch);
-          store(load(from + i), to + i);
-        });
-      if (pf == 3) {
-        store(load(from), to);
-        const Index h = to_line_start(to);
-        cover<T>(block.rows - h, [&](Index i) {
-          prefetch(to, i + block.to_pitch);
-          store(load(from + h + i), to + h + i);
-        });
-      }
-      if (pf == 4) {
-        store(load(from), to);
-        const Index h = to_line_start(to);
-        cover<T>(block.rows - h, [&](Index i) {
-          prefetch<Cache::second>(to, i + 16 * block.to_pitch);
-          store(load(from + h + i), to + h + i);
-        });
-      }
-      if (pf == 5) std::memcpy(to, from, block.rows * sizeof(T));
-    }
-  }
-}
-
-template <class T>
-void transpose_streamed(const Transfer<T>& job, Index begin, Index end, T* buffer) {
-  const Transfer<T> matrix = job;
+void stream_band(const Band<T>& band, T* buffer) {
+  const Transfer<T> matrix = band.matrix;
+  const Index begin = band.begin, end = band.end;
   const auto limit = [&](const T* row, Index i) {
     return i == 0 ? 0 : std::min(i + to_line_start(row + i), matrix.rows);
   };
   const bool alike = matrix.to_pitch % per_line<T> == 0;
   const Index first = alike ? limit(matrix.to, begin) : begin;
-  const Index rows =
-      (alike ? limit(matrix.to, end) : std::min(end + per_line<T>, matrix.rows)) - first;
-  const Index pitch = round_up(rows, per_line<T>);
-  const Index pf = 0;
-  for (Index j = 0; j < matrix.columns; j += per_line<T>) {
-    const Index columns = std::min(per_line<T>, matrix.columns - j);
-    const T* from = matrix.from + first * matrix.from_pitch + j;
-    if (pf)
-      for (Index i = 0; i < rows; ++i)
-        prefetch<Cache::second>(from, i * matrix.from_pitch + pf * per_line<T>);
-    transpose_block<T>({from, matrix.from_pitch, buffer, pitch, rows, columns});
-    for (Index k = 0; k < columns; ++k) {
-      T* to = matrix.to + (j + k) * matrix.to_pitch;
-      const Index i = limit(to, begin);
-      stream_copy(buffer + k * pitch + i - first, limit(to, end) - i, to + i);
+  const Index last = alike ? limit(matrix.to, end) : std::min(end + per_line<T>, matrix.rows);
+  const Index pitch = round_up(last - first, per_line<T>);
+  const bool whole_lines =
+      begin != 0 && end + per_line<T> <= matrix.rows && stream_step<T>() == per_line<T>;
+  RowPrefetcher<T> ahead{band.next, matrix.from_pitch, matrix.columns,
+                         (last - end) * matrix.from_pitch};
+
+  for (Index j = 0; j < matrix.columns; j += band.step) {
+    const Index columns = std::min(band.step, matrix.columns - j);
+    transpose_block<T>({matrix.from + first * matrix.from_pitch + j, matrix.from_pitch, buffer,
+                        pitch, last - first, columns});
+    const T* from = buffer;
+    T* row = matrix.to + j * matrix.to_pitch;
+    for (Index k = 0; k < columns; ++k, from += pitch, row += matrix.to_pitch) {
+      if (whole_lines) {
+        const Index shift = to_line_start(row + begin);
+        for (Index i = begin + shift; i < end + shift; i += per_line<T>) {
+          ahead.next_line();
+          stream_line(from + (i - first), row + i);
+        }
+      } else {
+        const Index i = limit(row, begin);
+        stream_copy(from + (i - first), limit(row, end) - i, row + i);
+      }
     }
   }
-  hwy::FlushStream();
 }
 
-template void transpose_buffered(const Transfer<float>&, float*);
-template void transpose_buffered(const Transfer<double>&, double*);
-template void transpose_streamed(const Transfer<float>&, Index, Index, float*);
-template void transpose_streamed(const Transfer<double>&, Index, Index, double*);
+template void stream_band(const Band<float>&, float*);
+template void stream_band(const Band<double>&, double*);
 template void transpose_block(const Transfer<float>&);
 template void transpose_block(const Transfer<double>&);
 
