@@ -30,7 +30,7 @@ class Case:
 
 
 def random(*shape: int, dtype: type = np.float32) -> Array:
-    return np.random.default_rng(shape).standard_normal(shape, dtype=dtype)  # type: ignore[no-any-return]
+    return np.random.default_rng(shape).standard_normal(shape, dtype=dtype)
 
 
 def pointer(array: Array) -> ctypes.c_void_p:
@@ -145,7 +145,7 @@ class Cases:
         case.add(OURS, ik.spectrogram, x, nfft=nfft, hop=hop, out=out)
         plan = ctypes.c_void_p(self.c.fftw_spectrogram_plan(nfft))
 
-        def with_fftw() -> Array:
+        def with_fftw() -> Any:
             arrays = pointer(x), pointer(window.numpy()), pointer(out)
             self.c.fftw_spectrogram(plan, *arrays, nfft, hop, frames)
             return out.reshape(frames, -1).T
@@ -210,5 +210,6 @@ JIT_CASES = {
     "depthwise 5x5, 1x240x28x28": partial(jit_case, (1, 240, 28, 28), (240, 1, 5, 5), 1),
     "depthwise 3x3, stride 2, 1x64x112x112": partial(jit_case, (1, 64, 112, 112), (64, 1, 3, 3), 2),
     "1x3x224x224 by 64x3x7x7, stride 2": partial(jit_case, (1, 3, 224, 224), (64, 3, 7, 7), 2),
+    "1x3x224x224 by 32x3x3x3, stride 2": partial(jit_case, (1, 3, 224, 224), (32, 3, 3, 3), 2),
     "1x32x128x128 by 3x32x3x3": partial(jit_case, (1, 32, 128, 128), (3, 32, 3, 3), 1),
 }

@@ -89,8 +89,9 @@ def main() -> None:
 
     passed_on = [f"--rounds={options.rounds}", f"--only={options.only}"]
     configurations = []
+    caps_by_isa = {ik.isa(): {}, "x86-64-v3": AVX2_CAPS}
     with tempfile.TemporaryDirectory() as folder:
-        for isa, caps in ({ik.isa(): {}} | {"x86-64-v3": AVX2_CAPS}).items():
+        for isa, caps in caps_by_isa.items():
             helpers = build_helpers(isa, folder)
             for threads in (1, 2):
                 print(f"{isa}, {threads} thread(s), in ms:", file=sys.stderr)

@@ -144,6 +144,9 @@ Offer<T> offer_jit(const Conv& conv, int threads) {
   if (!jit_enabled) return {"it was turned off with set_jit"};
   if (!has_avx2()) return {"the selected ISA does not include x86-64-v3"};
   if (!is_thin(conv)) return {"the compiled kernel is as fast with this many channels"};
+  if (conv.outputs > max_filters && (conv.taps() == 1 || conv.x.out < vector_lanes<T>())) {
+    return {"the compiled kernel is as fast with this many filters on so little input"};
+  }
   if (conv.x.out * size_of<T> < 16) return {"the rows are shorter than any vector"};
   if (conv.taps() > max_taps) return {"the code would be too large"};
   const Jit<T> jit(conv, threads);

@@ -64,7 +64,9 @@ struct Blocks {
 template <class T>
 Blocks choose_blocks(const Sizes& sizes, Index matrices, int threads) {
   const Index width = panel_width<T>();
-  const Index depth = even_block(sizes.depth, max_depth_bytes / size_of<T>);
+  // With one tile of rows, each element of b is used once: it is best read along a few of its rows.
+  const bool sweeps = sizes.rows <= tile_rows && sizes.columns * size_of<T> >= 1024;
+  const Index depth = even_block(sizes.depth, sweeps ? 16 : max_depth_bytes / size_of<T>);
   const Index parts = divide_up(threads, matrices);
   // Threads that share columns would each pack them, so rows are cut only when columns run out.
   const Index fitting = caches().l2 / 2 / (depth * size_of<T>);

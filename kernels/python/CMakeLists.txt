@@ -13,7 +13,8 @@ if(NOT nanobind_FOUND)
   return()
 endif()
 
-nanobind_add_module(isakit_kernels_module NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE call.cpp module.cpp)
+nanobind_add_module(isakit_kernels_module NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
+                    c_interface.cpp call.cpp module.cpp)
 target_link_libraries(isakit_kernels_module PRIVATE isakit::kernels isakit_settings)
 set_target_properties(isakit_kernels_module PROPERTIES OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY isakit_kernels)

@@ -144,7 +144,8 @@ TEMPLATE_TEST_CASE("conv2d, through each implementation", "[harness]", float, do
 
 TEMPLATE_TEST_CASE("matmul", "[harness]", float, double) {
   for_each_seed([](Random& random) {
-    const Index m = random.size(50) - random.one_in(20), n = random.size(200) - random.one_in(20);
+    const Index m = random.size(50) - random.one_in(20),
+                n = random.size(m < 7 ? 600 : 200) - random.one_in(20);
     const Index depth = random.size(random.one_in(4) ? 1200 : 60) - random.one_in(10);
     const Index a_count = random.pick({1, 1, 1, 2}), b_count = random.pick({1, 1, 1, 3});
     INFO(m << "x" << depth << "x" << n);

@@ -1,5 +1,6 @@
 """isakit_kernels against NumPy, and its answers to wrong calls."""
 
+import ctypes
 import re
 import sys
 import threading
@@ -235,6 +236,18 @@ def test_the_gil_is_released(ik):
     finally:
         sys.setswitchinterval(interval)
     assert next(calls, None) is not None
+
+
+def test_the_c_functions_work_through_ctypes(ik):
+    library = ctypes.CDLL(ik._native.__file__)
+    library.isakit_kernels_isa.restype = ctypes.c_char_p
+    matmul = library.isakit_kernels_matmul_f32
+    matmul.argtypes = [ctypes.c_void_p] * 3 + [ctypes.c_int64] * 3
+    out = np.empty_like(M)
+    assert library.isakit_kernels_isa().decode() == ik.isa()
+    assert matmul(M.ctypes.data, M.ctypes.data, out.ctypes.data, 4, 4, 4) == 0
+    assert np.array_equal(out, ik.matmul(M, M))
+    assert matmul(M.ctypes.data, None, out.ctypes.data, 4, 4, 4) == -1
 
 
 SMOKE = """if True:
