@@ -40,7 +40,7 @@ std::string decompress(const PackedExe::Frame& frame, std::string_view baseline)
 PackedExe read_index(std::string_view file, const packed::Header& header) {
   constexpr std::uint32_t most_builds = 255;
   if (header.end > file.size() || file.size() - header.end < sizeof(std::uint64_t) ||
-      load<std::uint64_t>(file, header.end) != packed::checksum(file.data(), header.end) ||
+      load<std::uint64_t>(file, header.end) != packed::checksum(file.substr(0, header.end)) ||
       header.count == 0 || header.count > most_builds) {
     damaged();
   }
@@ -136,7 +136,7 @@ std::string write_packed_exe(std::string_view launcher, const PackedExe& exe) {
   elf::ProgramHeader segment = empty.segments().front();
   segment.file_size = segment.memory_size = header.end + sizeof(std::uint64_t);
   store(file, empty.header().phoff, segment);
-  append(file, packed::checksum(file.data(), file.size()));
+  append(file, packed::checksum(file));
   return file;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #define XXH_INLINE_ALL  // the launcher links no library but zstd
 #include <xxhash.h>
@@ -30,6 +31,9 @@ struct Build {
   std::uint64_t offset, stored_size, size;
 };
 
-inline std::uint64_t checksum(const char* file, std::uint64_t end) { return XXH64(file, end, 0); }
+[[gnu::always_inline]] inline std::uint64_t checksum(std::string_view bytes) {
+  if (bytes.data() == nullptr) __builtin_unreachable();
+  return XXH64(bytes.data(), bytes.size(), 0);
+}
 
 }  // namespace isakit::packed

@@ -114,7 +114,7 @@ class Writer {
     made[hashes] = {".hash", elf::sht_hash, false, false, hash_table(), ".dynsym", 0, 4};
     made[symbol_table] = {".dynsym",        elf::sht_dynsym, true, false,
                           symbol_records(), ".dynstr",       1,    sizeof(elf::SymbolRecord)};
-    if (versioned) {
+    if (active && versioned) {
       made[symbol_versions] = {".gnu.version",    elf::sht_gnu_versym, false, false,
                                version_numbers(), ".dynsym",           0,     2};
       made[versions] = {".gnu.version_d", elf::sht_gnu_verdef,      false, false, version_records(),

@@ -48,6 +48,7 @@ void report(const PackCommand& command, const fs::path& output, std::size_t size
             const std::string& detail) {
   if (command.quiet) return;
   std::vector<std::string> names;
+  names.reserve(command.inputs.size());
   for (const Input& input : command.inputs) names.push_back(input.isa.name);
   std::printf("%s: %zu KB for %s; %s\n", printable(output.string()).c_str(), (size + 999) / 1000,
               join(names, ", ").c_str(), detail.c_str());

@@ -32,7 +32,7 @@ constexpr std::size_t fault_count = sizeof faults / sizeof *faults;
 [[gnu::noinline]] bool is_sound(const packed::Header& header) {
   std::uint64_t expected = 0;
   __builtin_memcpy(&expected, isapack_file + header.end, sizeof expected);
-  return packed::checksum(isapack_file, header.end) == expected;
+  return packed::checksum({isapack_file, header.end}) == expected;
 }
 
 }  // namespace

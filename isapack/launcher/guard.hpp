@@ -9,7 +9,7 @@ namespace isakit::launcher {
 constexpr int cannot_start = 127;
 
 /// The first byte of the file.
-extern "C" const char isapack_file[];
+extern "C" const char isapack_file[];  // NOLINT(bugprone-dynamic-static-initializers)
 
 /// Runs once every byte is known to be sound.
 [[noreturn]] void launch(std::uintptr_t* stack, const packed::Header& header);

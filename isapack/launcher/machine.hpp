@@ -48,6 +48,6 @@ inline isakit_cpu detect_cpu([[maybe_unused]] unsigned long hwcap,
 /// copy of the bytes up to isapack_leave_end.
 extern "C" void isapack_leave(const void* start, std::uint64_t size, std::uintptr_t* stack,
                               std::uintptr_t entry);
-extern "C" const char isapack_leave_end[];
+extern "C" const char isapack_leave_end[];  // NOLINT(bugprone-dynamic-static-initializers)
 
 }  // namespace isakit::launcher

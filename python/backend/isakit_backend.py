@@ -14,6 +14,7 @@ Settings = dict[str, "str | list[str]"]
 
 build_sdist = build.build_sdist
 get_requires_for_build_sdist = build.get_requires_for_build_sdist
+prepare_metadata_for_build_wheel = build.prepare_metadata_for_build_wheel
 
 
 def get_requires_for_build_wheel(config_settings: Settings | None = None) -> list[str]:

@@ -55,12 +55,15 @@ def test_isakits_wheel(isakit, tmp_path):
 
 
 def test_an_example_survives_native_flags_strip_and_repair(isakit, offline, tmp_path):
-    example, native = "python-setuptools", {"CFLAGS": "-march=native"}
-    wheel = build(copy_of(example, tmp_path), isakit, offline, env=native)
+    # The library gives auditwheel a reason to rewrite the module.
+    flags = {"CFLAGS": "-march=native", "LDFLAGS": "-Wl,--no-as-needed -lmd"}
+    example = "python-setuptools"
+    wheel = build(copy_of(example, tmp_path), isakit, offline, env=flags)
     repair = [sys.executable, "-m", "auditwheel", "repair", "--strip"]
     run(*repair, "-w", tmp_path, wheel, env=PATH)
     check_users_wheel(ISACHECK, only_wheel(tmp_path), tmp_path, EXAMPLES[example])
     (module,) = tmp_path.glob("new environment/lib/*/site-packages/*.so")
+    assert "brightness.libs/libmd" in run("ldd", module).stdout
     run("strip", "--strip-all", module)
     code = EXAMPLES[example][0]
     done = run(*emulated("x86-64-v2"), tmp_path / "new environment/bin/python", "-c", code)
