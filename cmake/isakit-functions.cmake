@@ -12,7 +12,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/isakit-isas.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-platform.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-launcher.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-add-test.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/isakit-audit.cmake" OPTIONAL)
+include("${CMAKE_CURRENT_LIST_DIR}/isakit-audit.cmake")
 
 # Checks what cmake_parse_arguments left in the caller's `arg_` variables, and resolves an alias.
 function(_isakit_check_call who target keywords out)

@@ -8,6 +8,7 @@ add_library(isacheck_analysis STATIC
   judge.cpp
   module.cpp
   reach.cpp
+  spread.cpp
   verdict.cpp
 )
 target_link_libraries(isacheck_analysis PUBLIC isacheck_code)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "isacheck/audit/isa_names.hpp"
 #include "isacheck/audit/neighbours.hpp"
 #include "support/text.hpp"
 
@@ -15,6 +16,23 @@ bool is_language_runtime(const Module& module) {
                                         "libgfortran", "libpthread"};
   return std::any_of(std::begin(names), std::end(names),
                      [&](std::string_view name) { return starts_with(module.soname, name); });
+}
+
+/// Many functions consult the CPU on their way, as zstd's do. One that is there to answer either
+/// calls no other library, or says so in its name.
+bool answers_about_cpu(const Module& module, std::uint32_t function) {
+  constexpr std::string_view words[] = {"cpu", "feature", "simd", "support", "has", "isa", "hwcap"};
+  if (!module.functions[function].tells_cpu) return false;
+  const std::string name = lower_case(module.name_of(function));
+  const Range<Edge> edges = module.edges_of(function);
+  const auto is_incidental = [&](const Edge& edge) {
+    const Range<Edge> further = module.edges_of(edge.to);
+    return starts_with(module.name_of(edge.to), "__") ||
+           (module.functions[edge.to].tells_cpu && further.begin() == further.end());
+  };
+  return std::all_of(edges.begin(), edges.end(), is_incidental) || names_an_isa(name) ||
+         std::any_of(std::begin(words), std::end(words),
+                     [&](std::string_view word) { return contains(name, word); });
 }
 
 std::string_view arch_name(Arch arch) { return levels_of(arch).front().name; }
@@ -113,13 +131,14 @@ void pass_on(const Dependency& dependency, FileReport& report) {
 }  // namespace
 
 Isa whole_level_with(Arch arch, FeatureSet features) {
-  const std::vector<Isa>& levels = levels_of(arch);
+  std::vector<Isa> steps = levels_of(arch);
+  if (arch == Arch::x86_64) steps.insert(steps.begin() + 2, parse_isa("x86-64-v2+avx"));
   features = isa_with(arch, features).features;
-  const FeatureSet levelled = features & levels.back().features;
-  const auto level = std::find_if(levels.begin(), levels.end(), [&](const Isa& each) {
+  const FeatureSet levelled = features & steps.back().features;
+  const auto step = std::find_if(steps.begin(), steps.end(), [&](const Isa& each) {
     return includes(each.features, levelled);
   });
-  return isa_with(arch, features | level->features);
+  return isa_with(arch, features | step->features);
 }
 
 bool Auditor::detects_cpu(const Item& item) {
@@ -131,7 +150,7 @@ bool Auditor::detects_cpu(const Item& item) {
     if (other == nullptr || !other->detects_cpu || is_language_runtime(*other)) continue;
     for (std::uint32_t import = module.first_import; import < module.size(); ++import) {
       const std::optional<std::uint32_t> function = other->find_export(module.name_of(import));
-      if (function && other->functions[*function].tells_cpu) return known->second = true;
+      if (function && answers_about_cpu(*other, *function)) return known->second = true;
     }
   }
   return false;
@@ -171,6 +190,7 @@ void Auditor::add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling,
       const auto call = library.entered.find(finding.root);
       if (call == library.entered.end()) continue;
       const std::vector<std::string> before = path_before(importers, call->second);
+      finding.origin = {};
       finding.path.insert(finding.path.begin(), before.begin(), before.end());
     }
     pass_on(dependency, report);
@@ -224,7 +244,12 @@ std::optional<Isa> Auditor::lowest_for(const Item& item) {
 std::vector<FileReport> Auditor::audit_with_lowest(Arch arch, FeatureSet cpu) {
   std::vector<FileReport> reports = audit(arch, cpu);
   for (std::size_t at = 0; at < reports.size(); ++at) {
-    if (reports[at].arch == arch) reports[at].lowest = lowest_for(inventory_.items[at]);
+    FileReport& report = reports[at];
+    if (report.arch == arch) report.lowest = lowest_for(inventory_.items[at]);
+    // The file's own kernels may be among the findings, and what they need is not to blame.
+    if (fails(report.verdict) && report.lowest && (report.missing & report.lowest->features) != 0) {
+      report.missing &= report.lowest->features;
+    }
   }
   sum_up_archives(reports);
   return reports;

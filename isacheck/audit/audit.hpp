@@ -44,7 +44,8 @@ class Auditor {
   std::deque<Item> unpacked_;
 };
 
-/// The least ISA with `features`, raised to a whole level: the CPUs that exist come in levels.
+/// The least ISA with `features`, raised to a whole level or to Sandy Bridge's: the CPUs that exist
+/// come in those steps.
 Isa whole_level_with(Arch arch, FeatureSet features);
 
 }  // namespace isakit

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int rounds = 5;                    // how many calls and variables an answer is followed
 constexpr std::size_t longest_getter = 100;  // instructions
+constexpr int most_choices = 32;             // functions that one test may choose among
 constexpr std::uint64_t record_size = 16;    // how far from an answer its record may start
 
 /// Functions and variables of other files that tell about the CPU.
@@ -207,9 +208,14 @@ class TestFinder {
       if (draft.evidence == 0 || std::none_of(draft.links.begin(), draft.links.end(), has_needs))
         continue;
       rebuild_graph(draft);
+      // Code that fills a table with kernels chooses nothing between them.
+      const bool fills_table =
+          std::count_if(draft.links.begin(), draft.links.end(),
+                        [](const auto& link) { return link.kind != Edge::call; }) > most_choices;
       const FeatureSet features =
           needed_by_every_choice(draft, needs_at) | graph_.needed_either_way([&](const Step& step) {
-            return needs_at(reference_of(image_, step).address);
+            const bool counts = step.callee != 0 || !fills_table;
+            return counts ? needs_at(reference_of(image_, step).address) : 0;
           });
       if (features != 0) leaks.push_back({at, features & ~unknown_feature});
     }

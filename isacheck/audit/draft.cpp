@@ -55,6 +55,17 @@ Edge::Kind use_of_address(const Image& image, const Body& body, std::size_t at) 
   return Edge::address;
 }
 
+/// Most programs read /proc/cpuinfo only to count cores. The others have a feature's name, or that
+/// of the line, among the nearby strings.
+bool speaks_of_features(const Image& image, std::uint64_t address) {
+  constexpr std::uint64_t span = 4096;
+  constexpr std::string_view words[] = {"flags", "Features", "avx", "AVX", "sse3", "sse4", "asimd"};
+  const std::uint64_t start = address - std::min(span, address - image.region_at(address)->address);
+  const std::string_view strings = image.bytes_at(start).substr(0, 2 * span);
+  return std::any_of(std::begin(words), std::end(words),
+                     [&](std::string_view word) { return contains(strings, word); });
+}
+
 void drop_repeats(Draft& draft) {
   auto& links = draft.links;
   std::sort(links.begin(), links.end(), [](const auto& a, const auto& b) {
@@ -105,7 +116,8 @@ Reference reference_of(const Image& image, const Step& step) {
 bool asks_cpu(const Image& image, const Step& step, const Reference& reference) {
   return step.is(Instruction::identifies_cpu) ||
          (reference.kind == Reference::constant &&
-          starts_with(image.bytes_at(reference.address), "/proc/cpuinfo"));
+          starts_with(image.bytes_at(reference.address), "/proc/cpuinfo") &&
+          speaks_of_features(image, reference.address));
 }
 
 Draft draft_of(const Image& image, const Body& body, const FlowGraph& graph) {

@@ -42,6 +42,7 @@ std::vector<Hit> loosely_gated(const Module& module, const Reach& reach,
     is_loose[function] = true;
   };
   for (std::uint32_t function = 0; function < module.size(); ++function) {
+    if (reach.ranks[function] == Rank::optional) continue;
     if (reach.ranks[function] < Rank::flagged) loosen(function);
     if (reach.ranks[function] > Rank::flagged || is_hit[function]) continue;
     for (const Edge& edge : module.edges_of(function)) {

@@ -10,27 +10,24 @@ namespace {
 
 // Found anywhere in a name, since mangled and camel-case names do not set words apart.
 constexpr std::string_view marks[] = {
-    "avx",      "sse3",     "sse4",       "sse_4",      "bmi2",        "f16c",      "fma3",
-    "fma4",     "aesni",    "clmul",      "vnni",       "shani",       "sha_ni",    "dotprod",
-    "i8mm",     "sve2",     "armv8",      "armv9",      "neoverse",    "nehalem",   "sandybridge",
-    "haswell",  "skylake",  "cooperlake", "icelake",    "alderlake",   "sapphire",  "znver",
-    "x86-64-v", "x86_64_v", "x86_v",      "cannonlake", "cascadelake", "bulldozer", "piledriver", "steamroller", "excavator", "barcelona", "prescott", "penryn", "dunnington", "westmere", "ivybridge", "broadwell", "thunderx", "a64fx", "popcnt", "rdrand", "rdseed", "gfni"};
+    "avx",       "sse3",       "sse4",        "sse_4",     "bmi2",       "f16c",
+    "fma3",      "fma4",       "aesni",       "clmul",     "vnni",       "shani",
+    "sha_ni",    "dotprod",    "i8mm",        "sve2",      "armv8",      "armv9",
+    "neoverse",  "nehalem",    "sandybridge", "haswell",   "skylake",    "cooperlake",
+    "icelake",   "alderlake",  "sapphire",    "znver",     "x86-64-v",   "x86_64_v",
+    "x86_v",     "cannonlake", "cascadelake", "bulldozer", "piledriver", "steamroller",
+    "excavator", "barcelona",  "prescott",    "penryn",    "dunnington", "westmere",
+    "ivybridge", "broadwell",  "thunderx",    "a64fx",     "popcnt",     "rdrand",
+    "rdseed",    "gfni"};
 
 // Too short to be told from parts of other words.
-constexpr std::string_view whole_words[] = {"fma", "xop", "amx",  "sve", "lse",
-                                            "bmi", "adx", "zen4", "spr", "zen", "core2", "skx", "icl", "vaes"};
+constexpr std::string_view whole_words[] = {"fma",  "xop", "amx", "sve",   "lse", "bmi", "adx",
+                                            "zen4", "spr", "zen", "core2", "skx", "icl", "vaes"};
 
 // Beside those, what the names of the other builds of a library say.
 constexpr std::string_view plain_words[] = {
     "sse",  "sse2",  "generic", "plain", "default", "baseline", "compat", "fallback", "x64",
     "neon", "glibc", "hwcaps",  "x86",   "64",      "v2",       "v3",     "v4",       "def"};
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
 
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
@@ -48,9 +45,17 @@ bool is_among(const std::string_view (&words)[count], std::string_view word) {
 
 }  // namespace
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
 bool names_an_isa(std::string_view name) {
   // The vector function ABI's letters for AVX, AVX2, AVX-512 and SVE, as in libmvec.
-  if (name.size() > 4 && starts_with(name, "_ZGV") && contains("cdes", name.substr(4, 1))) return true;
+  if (name.size() > 4 && starts_with(name, "_ZGV") && contains("cdes", name.substr(4, 1)))
+    return true;
   const std::string lower = lower_case(name);
   const std::vector<std::string_view> words = words_of(lower);
   return std::any_of(std::begin(marks), std::end(marks),

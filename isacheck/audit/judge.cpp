@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "isacheck/audit/hits.hpp"
+#include "isacheck/audit/spread.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -20,6 +20,35 @@ ReachRules rules_for(const Module& module, FeatureSet cpu, bool detects_cpu) {
   return rules;
 }
 
+std::string_view origin_of(const Module& module, std::uint32_t root, Rank rank) {
+  constexpr std::array<std::string_view, 6> origins = {"the program's start", "an initialiser",
+                                                       "an ifunc resolver",   "a finaliser",
+                                                       "a Python method",     "a public function"};
+  std::size_t origin = origins.size();
+  for (const Root& each : module.roots) {
+    if (each.function == root) origin = std::min(origin, static_cast<std::size_t>(each.entrance));
+  }
+  return origin < origins.size() ? origins[origin] : rank == Rank::unreached ? "" : "a pointer";
+}
+
+/// Rust's names pass for C++, with a hash at the end and escapes for punctuation.
+std::string tidied_if_rust(std::string name) {
+  constexpr std::size_t hash_length = 16;
+  constexpr std::pair<std::string_view, std::string_view> escapes[] = {
+      {"_$LT$", "<"}, {"$LT$", "<"},   {"$GT$", ">"},  {"$RF$", "&"},  {"$BP$", "*"},
+      {"$LP$", "("},  {"$RP$", ")"},   {"$C$", ","},   {"$u20$", " "}, {"$u5b$", "["},
+      {"$u5d$", "]"}, {"_$u7b$", "{"}, {"$u7b$", "{"}, {"$u7d$", "}"}, {"..", "::"}};
+  const std::size_t hash = name.rfind("::h");
+  if (hash == std::string::npos || name.size() != hash + 3 + hash_length) return name;
+  name.resize(hash);
+  for (const auto& [escape, text] : escapes) {
+    for (auto at = name.find(escape); at != std::string::npos; at = name.find(escape, at)) {
+      name.replace(at, escape.size(), text);
+    }
+  }
+  return name;
+}
+
 Finding finding_of(const Module& module, const Reach& reach, const Hit& hit, FeatureSet lacking) {
   const Site& site = *hit.site;
   const Area& area = module.area_of(hit.function);
@@ -31,7 +60,8 @@ Finding finding_of(const Module& module, const Reach& reach, const Hit& hit, Fea
           instruction_text(module.arch, {site.bytes.data(), site.bytes.size()}, address),
           telling_feature(module.arch, site.needs & lacking),
           path_to(module, reach, hit.function),
-          root_of(reach, hit.function)};
+          root_of(reach, hit.function),
+          origin_of(module, root_of(reach, hit.function), reach.ranks[hit.function])};
 }
 
 /// The reach and the hits of one module on one CPU, and the rules that turn them into a verdict.
@@ -83,7 +113,7 @@ class Trial {
       conclude(Verdict::unguarded, Cause::no_test, reached);
     }
     if (reached.size() - optional > a_few &&
-        (is_closed || is_widespread(reached.size() - optional, Rank::pointer))) {
+        (is_closed || is_widespread(reached.size() - optional))) {
       conclude(Verdict::unguarded, Cause::whole_file, reached);
     }
     conclude(Verdict::review, Cause::exports, up_to(Rank::optional));
@@ -92,15 +122,10 @@ class Trial {
   }
 
   void try_with_detection() {
-    const std::vector<Hit> loose = loosely_gated(module_, ruling_.reach, hits_);
-    const std::size_t exposed = up_to(Rank::exported).size() + loose.size();
-    const std::size_t flagged = up_to(Rank::flagged).size();
-    if (exposed >= 20 || (exposed > a_few && is_widespread(flagged, Rank::flagged))) {
-      conclude(Verdict::unguarded, Cause::whole_file, up_to(Rank::flagged));
-    }
+    conclude(Verdict::unguarded, Cause::whole_file, compiled_in(module_, ruling_.reach, hits_));
     try_leaks();
     conclude(Verdict::review, Cause::exports, up_to(Rank::optional));
-    conclude(Verdict::review, Cause::unclear_test, loose);
+    conclude(Verdict::review, Cause::unclear_test, loosely_gated(module_, ruling_.reach, hits_));
     if (!hits_.empty()) ruling_.verdict = std::max(ruling_.verdict, Verdict::dispatched);
   }
 
@@ -185,10 +210,10 @@ class Trial {
   }
 
   /// More than a tenth of the functions that are reached: the mark of a compiler flag.
-  bool is_widespread(std::size_t count, Rank rank) const {
+  bool is_widespread(std::size_t count) const {
     const auto first = ruling_.reach.ranks.begin();
-    const auto reached =
-        std::count_if(first, first + module_.first_import, [&](Rank each) { return each <= rank; });
+    const auto reached = std::count_if(first, first + module_.first_import,
+                                       [](Rank each) { return each <= Rank::pointer; });
     return count * 10 > static_cast<std::size_t>(reached);
   }
 
@@ -200,6 +225,11 @@ class Trial {
   void conclude(Verdict verdict, Cause cause, const std::vector<Hit>& hits, FeatureSet lacking = 0,
                 const Reach* reach = nullptr) {
     if (hits.empty() || verdict <= ruling_.verdict) return;
+    const std::optional<CodeRole>& role = module_.area_of(hits[0].function).role;
+    if (role && role->kind == CodeRole::variant && !is_dormant(module_, hits[0].function, rules_) &&
+        cause != Cause::unknown_instruction) {
+      cause = Cause::variant_exceeds_isa;
+    }
     static_cast<Judgement&>(ruling_) = {
         verdict, cause, 0, hits[0].site->needs & lacking_, ruling_.guarded, hits.size(), {}};
     for (const Hit& hit : hits) {
@@ -247,7 +277,7 @@ Ruling judge_use(const Module& module, FeatureSet cpu, bool detects_cpu, const U
 
 std::string function_name(const Module& module, std::uint32_t function) {
   const std::string_view name = module.name_of(function);
-  if (!name.empty()) return demangle(name);
+  if (!name.empty()) return tidied_if_rust(demangle(name));
   return fmt::format("sub_{:x}", module.functions[function].address);
 }
 

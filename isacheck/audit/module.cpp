@@ -1,6 +1,7 @@
 #include "isacheck/audit/module.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "isacheck/audit/draft.hpp"
 #include "support/text.hpp"
@@ -47,8 +48,11 @@ void find_main(const Image& image, std::vector<Draft>& drafts) {
 
 class Assembler {
  public:
-  Assembler(const Image& image, const std::vector<Draft>& drafts) : image_(image), drafts_(drafts) {
+  Assembler(const Image& image, const std::vector<Draft>& drafts, CpuTests tests)
+      : image_(image), drafts_(drafts) {
     static_cast<Identity&>(module_) = image;
+    module_.detects_cpu = tests.any;
+    module_.leaks = std::move(tests.leaks);
     module_.areas.emplace_back();
     module_.first_import = static_cast<std::uint32_t>(drafts.size());
   }
@@ -124,10 +128,25 @@ class Assembler {
     }
   }
 
+  /// A module with a CPU test may hold a table of methods for each ISA, and install only one.
+  std::unordered_set<std::string_view> methods_with_twins() const {
+    std::unordered_map<std::string_view, std::uint64_t> first;
+    std::unordered_set<std::string_view> names;
+    for (const Entry& entry : image_.entries) {
+      if (!module_.detects_cpu || entry.entrance != Entrance::method) continue;
+      if (first.emplace(entry.name, entry.address).first->second != entry.address) {
+        names.insert(entry.name);
+      }
+    }
+    return names;
+  }
+
   void add_roots() {
+    const std::unordered_set<std::string_view> twins = methods_with_twins();
     for (const Entry& entry : image_.entries) {
       const std::optional<std::uint32_t> function = find_draft(drafts_, entry.address);
-      if (!function) continue;
+      if (!function || (entry.entrance == Entrance::method && twins.count(entry.name) != 0))
+        continue;
       module_.roots.push_back({*function, entry.entrance});
       module_.is_python_module |= starts_with(entry.name, "PyInit_");
       if (entry.entrance == Entrance::exported && !entry.name.empty()) {
@@ -156,10 +175,7 @@ Module analyse(const Image& image) {
   std::vector<Draft> drafts = draft_functions(image);
   CpuTests tests = find_cpu_tests(image, drafts);
   find_main(image, drafts);
-  Module module = Assembler(image, drafts).assemble();
-  module.detects_cpu = tests.any;
-  module.leaks = std::move(tests.leaks);
-  return module;
+  return Assembler(image, drafts, std::move(tests)).assemble();
 }
 
 }  // namespace isakit

@@ -56,6 +56,7 @@ struct Finding {
   std::string feature;
   std::vector<std::string> path;  ///< the functions that lead to it, from the outside in
   std::uint32_t root = 0;         ///< where that path enters its module
+  std::string_view origin;        ///< what that is, as in "an initialiser"; may be empty
 };
 
 struct SetReport {

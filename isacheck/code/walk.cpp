@@ -245,7 +245,8 @@ void Walker::fill_gaps() {
     }
     for (; scanned < body_.steps.size(); ++scanned) {
       const Step& step = body_.steps[scanned];
-      const bool is_vector_table = !is_compiled && step.access == Access::address && step.target % 16 == 0;
+      const bool is_vector_table =
+          !is_compiled && step.access == Access::address && step.target % 16 == 0;
       if ((step.access == Access::read || is_vector_table) &&
           step.target - body_.address < reach_) {
         data.push_back(step.target);

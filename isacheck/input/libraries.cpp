@@ -3,11 +3,11 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
+#include "isacheck/audit/isa_names.hpp"
 #include "isacheck/input/mapped_file.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -55,12 +55,7 @@ std::vector<Place> search_folders(const Item& item) {
 
 /// Windows does not tell upper from lower case.
 std::string key_of(std::string_view name, const Module& module) {
-  std::string key(name);
-  for (char& letter : key) {
-    if (module.container == Container::elf) break;
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return key;
+  return module.container == Container::elf ? std::string(name) : lower_case(name);
 }
 
 bool suits(const Item* library, const Item& needer) {

@@ -18,6 +18,7 @@ Json findings_json(const Judgement& judgement) {
                     {"address", fmt::format("{:#x}", finding.address)},
                     {"instruction", finding.instruction},
                     {"feature", finding.feature},
+                    {"origin", finding.origin.empty() ? Json() : Json(finding.origin)},
                     {"calls", finding.path}});
   }
   return list;

@@ -13,6 +13,7 @@ namespace isakit {
 namespace {
 
 constexpr std::size_t width = 100, most_details = 12, most_shown_findings = 3, longest_name = 90;
+constexpr std::size_t a_handful = 5;
 
 /// `text` in lines of at most `width`, where words allow.
 std::string wrapped(std::string_view text, std::size_t indent) {
@@ -48,7 +49,7 @@ std::string_view outcome_of(Verdict verdict) {
     case Verdict::refuses:
       return "will refuse to run on";
     case Verdict::review:
-      return "may crash, in parts, on";
+      return "may have parts that crash on";
     case Verdict::dispatched:
       return "should run on";
     default:
@@ -83,17 +84,28 @@ std::string subject_of(const std::vector<FileReport>& files,
       }));
   if (order.empty()) return "These archives";
   if (count == order.size())
-    return count == 1 ? printable(order[0]->path) : "All " + counted(count, "file");
+    return count == 1   ? printable(order[0]->path)
+           : count == 2 ? "Both files"
+                        : "All " + counted(count, "file");
   return fmt::format("{} of {}", count, counted(order.size(), "file"));
 }
 
-std::string lowest_line(const std::vector<FileReport>& files, Arch arch) {
+std::string lowest_line(const std::vector<FileReport>& files, Arch arch, Verdict worst) {
   std::optional<FeatureSet> features;
   for (const FileReport& file : files) {
     if (file.lowest && file.counts_towards_lowest())
       features = features.value_or(0) | file.lowest->features;
   }
-  return features ? "The lowest CPU that will do: " + isa_with(arch, *features).name + ".\n" : "";
+  if (!features) return "";
+  return fmt::format("The lowest CPU that will do{}: {}.\n",
+                     worst == Verdict::review ? ", those parts aside" : "",
+                     with_example(isa_with(arch, *features)));
+}
+
+FeatureSet all_missing(const std::vector<FileReport>& files) {
+  FeatureSet missing = 0;
+  for (const FileReport& file : files) missing |= fails(file.verdict) ? file.missing : 0;
+  return missing;
 }
 
 std::string path_text(std::vector<std::string> path) {
@@ -106,6 +118,16 @@ std::string path_text(std::vector<std::string> path) {
   return join(path, " -> ");
 }
 
+std::string route_text(const Finding& finding) {
+  const std::string path = path_text(finding.path);
+  if (finding.origin.empty())
+    return finding.path.size() > 1 ? "      reached by " + path + "\n" : "";
+  if (finding.path.size() > 1)
+    return fmt::format("      reached from {}: {}\n", finding.origin, path);
+  return fmt::format("      entered {} {}\n", finding.origin == "a pointer" ? "through" : "as",
+                     finding.origin);
+}
+
 std::string findings_text(const FileReport& file) {
   std::string text;
   const std::size_t shown = std::min(file.findings.size(), most_shown_findings);
@@ -116,7 +138,7 @@ std::string findings_text(const FileReport& file) {
         is_member ? " in " + printable(finding.file.substr(file.path.size() + 1)) : "";
     text += fmt::format("    {}{}\n      {:#x}: {}  [{}]\n", short_name(finding.function), member,
                         finding.address, finding.instruction, finding.feature);
-    if (finding.path.size() > 1) text += "      reached by " + path_text(finding.path) + "\n";
+    text += route_text(finding);
   }
   if (file.functions > shown) text += fmt::format("    and {} more\n", file.functions - shown);
   return text;
@@ -135,9 +157,13 @@ std::string sets_text(const FileReport& file, const Style& style) {
   return text;
 }
 
-std::string details(const FileReport& file, bool is_alone, const Style& style) {
-  std::string text = fmt::format(
-      "\n{}: {}\n", style.tinted(file.verdict, verdict_name(file.verdict)), printable(file.path));
+/// `package` is the path of the one archive that was given, or empty.
+std::string details(const FileReport& file, std::string_view package, bool is_alone,
+                    const Style& style) {
+  const bool is_member = !package.empty() && file.path.size() > package.size();
+  std::string text =
+      fmt::format("\n{}: {}\n", style.tinted(file.verdict, verdict_name(file.verdict)),
+                  printable(file.path.substr(is_member ? package.size() + 1 : 0)));
   text += wrapped(reason_for(file), 2) + sets_text(file, style);
   if (file.verdict >= Verdict::review && file.cause != Cause::alternative)
     text += findings_text(file);
@@ -196,18 +222,21 @@ std::string files_report(const Cpu& cpu, const std::vector<FileReport>& files, c
       !order.empty() && order[0]->verdict >= Verdict::review ? order[0] : nullptr;
   std::string answer =
       fmt::format("{} {} {}", subject_of(files, order, worst), outcome_of(worst), cpu_phrase(cpu));
-  if (fails(worst)) answer += ", which lacks " + feature_list(cpu.features.arch, culprit->missing);
-  std::string text =
-      style.bold(style.tinted(worst, answer + ".")) + "\n" + lowest_line(files, cpu.features.arch);
+  if (fails(worst))
+    answer += ", which lacks " + feature_list(cpu.features.arch, all_missing(files));
+  std::string text = style.bold(style.tinted(worst, answer + ".")) + "\n" +
+                     lowest_line(files, cpu.features.arch, worst);
   if (order.empty()) return text + "There is no machine code inside, so the verdict is clean.\n";
 
   // Among many files, those that simply pass are only counted.
+  const bool is_package = files.front().members != 0 && files.front().members + 1 == files.size();
+  const std::string package = is_package ? files.front().path : "";
   std::size_t shown = 0;
   for (const FileReport* file : order) {
     const bool is_plain = file->verdict == Verdict::clean || file->verdict == Verdict::dispatched;
-    if (shown == most_details || (is_plain && file->sets.empty() && order.size() > most_details))
+    if (shown == most_details || (is_plain && file->sets.empty() && order.size() > a_handful))
       break;
-    text += details(*file, order.size() == 1, style);
+    text += details(*file, package, order.size() == 1, style);
     ++shown;
   }
   if (order.size() > 1) {

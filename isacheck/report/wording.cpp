@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "isacheck/audit/audit.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -46,12 +47,12 @@ constexpr Wording wordings[] = {
      "Give the inline functions of files with their own ISA flags internal linkage, or compile "
      "those files with isakit_dispatch() or isacc, which keep each ISA's copies apart."},
     {Cause::dead_code,
-     "{it} uses {features} in {functions} that nothing seems to call, and has no CPU test.",
-     "Link with --gc-sections to drop such code."},
+     "{it} uses {features} in {functions} that nothing seems to call on this CPU, and has no CPU "
+     "test for them.",
+     "Link with --gc-sections to drop such code, or dispatch it with isakit_dispatch() or isacc."},
     {Cause::unknown_instruction,
      "{it} has instructions in {functions} that isacheck cannot judge: they do not decode, or "
-     "belong "
-     "to an extension that it does not know.",
+     "belong to an extension that it does not know.",
      try_it},
     {Cause::variant_exceeds_isa,
      "{it} was built with isakit, but a variant has instructions beyond its own ISA: {features}.",
@@ -70,8 +71,7 @@ constexpr Wording wordings[] = {
      "Build it for {level} too."},
     {Cause::alternative,
      "{it} needs {features}, but it is one of several builds. Another suits the CPU, and is for "
-     "the "
-     "package's loader to choose.",
+     "the package's loader to choose.",
      ""},
     {Cause::guarded_by_caller,
      "{it} uses {features} with no CPU test of its own, but a file that needs it has one.", try_it},
@@ -83,10 +83,24 @@ const Wording* wording_of(Cause cause) {
   return found == std::end(wordings) ? nullptr : found;
 }
 
+/// Code beside the sets, or a dependency, can take away the older CPUs that the sets were built
+/// for.
+std::string floor_remark(const FileReport& file) {
+  FeatureSet baselines = 0;
+  for (const SetReport& set : file.sets) baselines |= set.isas.front().features;
+  if (file.sets.empty() || !file.lowest ||
+      includes(whole_level_with(file.lowest->arch, baselines).features, file.lowest->features)) {
+    return "";
+  }
+  return " But other code in it, or a dependency, needs " + file.lowest->name +
+         ", which is above its baseline.";
+}
+
 std::string reason_to_pass(const FileReport& file) {
   if (file.verdict == Verdict::verified) {
     return "It was built with isakit. Every instruction beyond the CPU lies in a variant that will "
-           "not be selected, and each variant stays inside its ISA.";
+           "not be selected, and each variant stays inside its ISA." +
+           floor_remark(file);
   }
   if (file.verdict == Verdict::clean) return "It has no instruction beyond the CPU.";
   const std::string beyond =
@@ -111,6 +125,18 @@ std::string feature_list(Arch arch, FeatureSet features) {
   const std::string last = names.back();
   names.pop_back();
   return names.empty() ? last : join(names, ", ") + " and " + last;
+}
+
+std::string with_example(const Isa& isa) {
+  constexpr std::pair<std::string_view, std::string_view> examples[] = {
+      {"x86-64-v2", "Intel Nehalem, AMD Bulldozer"},
+      {"x86-64-v2+avx", "Intel Sandy Bridge, AMD Bulldozer"},
+      {"x86-64-v3", "Intel Haswell, AMD Excavator"},
+      {"x86-64-v4", "Intel Skylake-SP, AMD Zen 4"}};
+  for (const auto& [name, cpus] : examples) {
+    if (name == isa.name) return fmt::format("{} ({})", name, cpus);
+  }
+  return isa.name;
 }
 
 std::string reason_for(const FileReport& file) {

@@ -12,6 +12,9 @@ std::string counted(std::size_t count, std::string_view noun);
 /// "avx, avx2 and fma"
 std::string feature_list(Arch arch, FeatureSet features);
 
+/// "x86-64-v3 (Intel Haswell, AMD Excavator)"
+std::string with_example(const Isa& isa);
+
 /// Why the file has its verdict.
 std::string reason_for(const FileReport& file);
 
