@@ -24,6 +24,13 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 std::string_view trim(std::string_view text);
 
+constexpr char lower_case(char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+}
+
+/// Changes ASCII letters only, so positions stay the same.
+std::string lower_case(std::string_view text);
+
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
 /// `text` with control characters and invalid UTF-8 as \xNN, so that it cannot steer a terminal.

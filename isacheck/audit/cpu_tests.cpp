@@ -1,7 +1,6 @@
 // Finds the branches that depend on the CPU. Where the trail is unclear it errs towards seeing a
 // test, since a false alarm would stop a release that is sound.
 #include <algorithm>
-#include <cctype>
 #include <set>
 #include <unordered_set>
 
@@ -25,8 +24,8 @@ bool is_named_for_detection(std::string_view name) {
       "ia32cap",      "armcap",       "isaavailable", "hardwaresupport",  "supportedtargets",
       "chosentarget", "sdlhas"};
   std::string plain;
-  for (const unsigned char letter : name.substr(0, 200)) {
-    if (letter != '_') plain += static_cast<char>(std::tolower(letter));
+  for (const char letter : name.substr(0, 200)) {
+    if (letter != '_') plain += lower_case(letter);
   }
   return std::any_of(std::begin(parts), std::end(parts),
                      [&](std::string_view part) { return contains(plain, part); });

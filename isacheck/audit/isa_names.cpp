@@ -1,7 +1,6 @@
 #include "isacheck/audit/isa_names.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "support/text.hpp"
 
@@ -44,13 +43,6 @@ bool is_among(const std::string_view (&words)[count], std::string_view word) {
 }
 
 }  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
 
 bool names_an_isa(std::string_view name) {
   // The vector function ABI's letters for AVX, AVX2, AVX-512 and SVE, as in libmvec.

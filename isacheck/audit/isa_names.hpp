@@ -6,8 +6,6 @@
 
 namespace isakit {
 
-std::string lower_case(std::string_view text);
-
 bool names_an_isa(std::string_view name);
 
 /// `path` in lower case, without the words that name an ISA and without punctuation. Builds of one

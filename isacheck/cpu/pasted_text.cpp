@@ -86,10 +86,6 @@ std::string with_replacements(std::string_view text) {
   return plain;
 }
 
-char lower_case(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
-
 }  // namespace
 
 std::string plain_text(std::string_view bytes) {
@@ -100,12 +96,6 @@ std::string plain_text(std::string_view bytes) {
     plain.append(line).push_back('\n');
   }
   return plain;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = lower_case(letter);
-  return lower;
 }
 
 std::string single_spaced(std::string_view text) {

@@ -10,9 +10,6 @@ namespace isakit {
 /// UTF-8 with '\n' line ends and plain blanks, without colour codes, markup or quoting marks.
 std::string plain_text(std::string_view bytes);
 
-/// Changes ASCII letters only, so positions stay the same.
-std::string lower_case(std::string_view text);
-
 /// Trimmed, with one space between words.
 std::string single_spaced(std::string_view text);
 

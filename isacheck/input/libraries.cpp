@@ -7,7 +7,6 @@
 #include <filesystem>
 #include <fstream>
 
-#include "isacheck/audit/isa_names.hpp"
 #include "isacheck/input/mapped_file.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
