@@ -276,7 +276,8 @@ Ruling judge_use(const Module& module, FeatureSet cpu, bool detects_cpu, const U
 }
 
 std::string function_name(const Module& module, std::uint32_t function) {
-  const std::string_view name = module.name_of(function);
+  std::string_view name = module.name_of(function);
+  if (starts_with(name, "._Z")) name.remove_prefix(1);  // isacc's hidden names on Windows
   if (!name.empty()) return tidied_if_rust(demangle(name));
   return fmt::format("sub_{:x}", module.functions[function].address);
 }

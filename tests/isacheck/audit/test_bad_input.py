@@ -148,11 +148,13 @@ def test_names_that_leave_the_archive_are_only_names(tmp_path, faulty, make):
 
 
 def test_a_bomb_is_refused_before_it_is_expanded(tmp_path, faulty):
-    with zipfile.ZipFile(tmp_path / "a.whl", "w", zipfile.ZIP_DEFLATED) as archive:
-        with archive.open("m.so", "w") as member:
-            member.write(faulty)
-            for _ in range(400):
-                member.write(bytes(1 << 20))
+    with (
+        zipfile.ZipFile(tmp_path / "a.whl", "w", zipfile.ZIP_DEFLATED) as archive,
+        archive.open("m.so", "w") as member,
+    ):
+        member.write(faulty)
+        for _ in range(400):
+            member.write(bytes(1 << 20))
     limited = ["prlimit", f"--data={200 << 20}", ISACHECK, tmp_path / "a.whl"]
     assert "archive bomb" in run(*limited, status=2).stderr
 

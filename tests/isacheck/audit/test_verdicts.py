@@ -180,8 +180,8 @@ def test_an_export_may_warn_of_its_isa_by_name(tmp_path, name, expected):
 
 
 def python_module(tables):
-    rows = [f'{{"{name}", {function}, 1}}, {{0}}' for name, function in tables]
-    return f"""struct {{ const char* name; void* f; long flags, doc; }} rows[] = {{{",".join(rows)}}};
+    rows = ",".join(f'{{"{name}", {function}, 1}}, {{0}}' for name, function in tables)
+    return f"""struct {{ const char* name; void* f; long flags, doc; }} rows[] = {{{rows}}};
     void* PyInit_m(void) {{ return rows + 2 * !__builtin_cpu_supports("avx2"); }}"""
 
 
