@@ -60,7 +60,18 @@ void FlowGraph::find_blocks() {
     blocks_.back().last = at;
   }
   for (Block& block : blocks_) link_block(block);
+  if (is_unoptimised_initialiser()) blocks_[0].fork = blocks_[1].fork = Gate::always;
   blocks_.emplace_back();
+}
+
+/// Without optimisation, g++ up to 12 wraps a file's initialisers in
+/// `if (initialise == 1 && priority == 65535)`, and calls them with just those values.
+bool FlowGraph::is_unoptimised_initialiser() const {
+  const auto compares_with = [&](const Block& block, std::int64_t value) {
+    return block.tests_flag && block.last > block.first &&
+           body_->steps[block.last - 1].immediate == value;
+  };
+  return blocks_.size() > 2 && compares_with(blocks_[0], 1) && compares_with(blocks_[1], 0xFFFF);
 }
 
 void FlowGraph::link_block(Block& block) {

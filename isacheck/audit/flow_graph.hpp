@@ -48,6 +48,7 @@ class FlowGraph {
 
   void find_blocks();
   void link_block(Block& block);
+  bool is_unoptimised_initialiser() const;
   void order_from_exit();
   void find_joins();
   void mark_tests(const std::vector<Evidence>& evidence);

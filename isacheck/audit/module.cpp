@@ -30,18 +30,32 @@ std::vector<Draft> draft_functions(const Image& image) {
 /// only hands the real one to Rust's. In both, an address that is taken is as good as called.
 void find_main(const Image& image, std::vector<Draft>& drafts) {
   constexpr std::size_t longest_trampoline = 20;
-  std::vector<std::uint64_t> work;
+  std::vector<std::pair<std::uint64_t, bool>> work;  // with whether it is the entry point
   for (const Entry& entry : image.entries) {
-    if (entry.entrance == Entrance::start) work.push_back(entry.address);
+    if (entry.entrance == Entrance::start) work.emplace_back(entry.address, entry.name.empty());
   }
   for (std::size_t at = 0; at < work.size(); ++at) {
-    const std::optional<std::uint32_t> function = find_draft(drafts, work[at]);
+    const std::optional<std::uint32_t> function = find_draft(drafts, work[at].first);
     if (!function || drafts[*function].length > longest_trampoline) continue;
-    if (drafts[*function].evidence != 0) continue;
+    // A short main() may choose what to hand on by the CPU.
+    if (drafts[*function].evidence != 0 && !work[at].second) continue;
     for (Draft::Link& link : drafts[*function].links) {
       if (link.kind != Edge::callback || link.gate != Gate::always) continue;
       link.kind = Edge::call;
-      work.push_back(link.to);
+      work.emplace_back(link.to, false);
+    }
+  }
+}
+
+/// An initialiser has no arguments. If it asks nothing about the CPU, the flags before its own
+/// instructions are guard variables and the like.
+void open_initialisers(const Image& image, std::vector<Draft>& drafts) {
+  for (const Entry& entry : image.entries) {
+    if (entry.entrance != Entrance::initialiser || image.container != Container::elf) continue;
+    const std::optional<std::uint32_t> function = find_draft(drafts, entry.address);
+    if (!function || drafts[*function].evidence != 0 || drafts[*function].has_legacy_sse) continue;
+    for (Site& site : drafts[*function].sites) {
+      if (!site.reads_os_state) site.gate = std::min(site.gate, Gate::open);
     }
   }
 }
@@ -175,6 +189,7 @@ Module analyse(const Image& image) {
   std::vector<Draft> drafts = draft_functions(image);
   CpuTests tests = find_cpu_tests(image, drafts);
   find_main(image, drafts);
+  open_initialisers(image, drafts);
   return Assembler(image, drafts, std::move(tests)).assemble();
 }
 

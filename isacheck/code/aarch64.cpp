@@ -60,6 +60,9 @@ constexpr Row rows[] = {
 
     {0xFFFE7C00, 0x1EE24000, "", "fcvt"},  // converting from half precision is in Armv8.0
     {0x7EC00000, 0x1EC00000, "fphp", "scalar half-precision arithmetic"},
+    {0xFFFFFC00, 0x1E7E0000, "rdm ?", "fjcvtzs"},
+    {0xFFBE7C00, 0x1E284000, "rdm ?", "frint32 or frint64"},
+    {0x7E000000, 0x1E000000, "", "scalar arithmetic"},  // which the next masks would take in
     {0x8F60C400, 0x0E400400, "fp16", "half-precision arithmetic"},
     {0x8F7E0C00, 0x0E780800, "fp16", "half-precision arithmetic"},
     {0xAF7ECC00, 0x0E30C800, "fp16", "half-precision reduction"},
@@ -73,8 +76,6 @@ constexpr Row rows[] = {
     {0xBFC0B400, 0x2F808000, "fp16 ?", "fmlal2 or fmlsl2"},
     {0xBF20C400, 0x2E00C400, "rdm ?", "fcmla or fcadd"},
     {0xBF009400, 0x2F001000, "rdm ?", "fcmla"},
-    {0xFFFFFC00, 0x1E7E0000, "rdm ?", "fjcvtzs"},
-    {0xFFBE7C00, 0x1E284000, "rdm ?", "frint32 or frint64"},
     {0x9FBFEC00, 0x0E21E800, "rdm ?", "frint32 or frint64"},
     {0xFFFF8000, 0xDAC10000, "rdm ?", "pointer authentication"},
     {0xFE9FF800, 0xD61F0800, "rdm ?", "authenticated branch"},
@@ -108,6 +109,9 @@ constexpr Row rows[] = {
     {0xFFF9E000, 0x6518A000, "sve2", "SVE2 flogb"},
     {0xFFE0D000, 0x64A04000, "sve2", "SVE2 fmlal or fmlsl"},
     {0xFFE0D800, 0x64A08000, "sve2", "SVE2 fmlal or fmlsl"},
+    {0xFE60C000, 0x84008000, "sve2", "SVE2 non-temporal gather"},
+    {0xFE60A000, 0xC4008000, "sve2", "SVE2 non-temporal gather"},
+    {0xFE20E000, 0xE4002000, "sve2", "SVE2 non-temporal scatter"},
     {0x1E000000, 0x04000000, "sve", "SVE instruction"},
     {0x9E000000, 0x80000000, "bf16 ?", "SME instruction"},
 };

@@ -25,6 +25,7 @@ sse4a:extrq %xmm0, %xmm0|fma4:vfmaddps %xmm0, %xmm0, %xmm0, %xmm0
 """
 ARM = """
  :ldaxr w0, [x1]| :paciasp| :bti c| :fcvt s0, h0| :fcvtl v0.4s, v0.4h| :fmla v0.4s, v0.4s, v0.4s
+ :fmul d0, d0, d24| :fmsub s0, s1, s2, s4
 lse:ldadd w0, w0, [x1]|lse:casal x0, x1, [x2]|lse:swpb w0, w0, [x1]|lse:stsmax w0, [x1]
 crc:crc32cx w0, w0, x0|rdm:sqrdmlah v0.4s, v0.4s, v0.4s|rcpc:ldapr x0, [x1]
 dotprod:sdot v0.4s, v0.16b, v0.16b|dotprod:udot v0.2s, v0.8b, v0.4b[3]

@@ -23,7 +23,7 @@ def test_the_answer_comes_first_and_the_advice_last(program):
     assert lines[0] == f"{program} will crash on x86-64-v2+avx, which lacks avx2."
     assert lines[1].startswith("The lowest CPU that will do: x86-64-v3 (Intel Haswell")
     text = "\n".join(lines)
-    assert "reached from the program's start: _start -> main -> image::blur(int*)" in text
+    assert "reached from the program's start: main -> image::blur(int*)" in text
     assert re.search(
         r"If you use it:\n.*build for x86-64-v2.*\nIf you maintain it:\n.*-march", text
     )

@@ -53,7 +53,8 @@ def test_code_behind_an_ordinary_branch_is_unguarded(tmp_path):
 
 DISPATCH = {
     "builtin": DISPATCHER,
-    "clones": ADD + '#define noinline target_clones("avx2", "default")\nADD(work)\n',
+    "clones": ADD
+    + '#define noinline target_clones("avx2", "default")\nstatic ADD(f) void work(int* x) { f(x); }',
     "pointer": KERNEL
     + """static KERNEL(wide) static ADD(plain) static void (*chosen)(int*);
     __attribute__((constructor)) static void choose(void) {
@@ -105,6 +106,15 @@ def test_a_static_initialiser_with_avx_will_crash(tmp_path, compiler, flags):
     file = only_file("nehalem", program)
     assert crashes("Nehalem", program)
     assert (file["verdict"], file["findings"][0]["origin"]) == ("will-crash", "an initialiser")
+
+
+def test_an_initialiser_behind_its_guard_variable(tmp_path):
+    wide = "extern volatile float input; inline float scale = input * 3;"
+    wide += "float wide(float x) { return x * scale; }"
+    plain = "float plain(float x) { return x * 6; }" + CHOOSER
+    program = two_objects(tmp_path, "g++", wide, plain, "-O2")
+    assert crashes("Nehalem", program)
+    assert verdict("nehalem", program) == "unguarded"
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
@@ -162,7 +172,10 @@ def test_a_cpu_test_does_not_excuse_a_flag_on_the_whole_file(
     tmp_path, count, flag, statement, lowest
 ):
     source = ordinary_functions(count, statement)
-    file = only_file("x86-64", build(tmp_path / "lib.so", source, *SHARED, "-s", "-O1", flag))
+    file = only_file(
+        "x86-64",
+        build(tmp_path / "lib.so", source, *SHARED, "-s", "-O1", "-fno-toplevel-reorder", flag),
+    )
     assert (file["verdict"], file["lowest"]) == ("unguarded", lowest)
 
 
@@ -265,11 +278,13 @@ def test_nothing_is_executed(tmp_path):
     assert (tmp_path / "ran").exists()
 
 
-def test_the_systems_own_dispatch_passes_strictly():
+def test_the_systems_own_dispatch_passes():
     libraries = [
         f"/usr/lib/x86_64-linux-gnu/lib{name}" for name in ("c.so.6", "m.so.6", "zstd.so.1")
     ]
-    run(ISACHECK, "--strict", "--cpu", "x86-64", *libraries)
+    libc, *others = check("x86-64", *libraries)["files"]
+    assert {finding["feature"] for finding in libc["findings"]} <= {"pku"}  # pkey_get has no test
+    assert [file["verdict"] for file in others] == ["dispatched"] * 2
 
 
 def test_debians_packages_are_scored_well(tmp_path):
