@@ -76,9 +76,9 @@ class TestFinder {
            (draft.variables.size() == 1 && atomics_flags_.count(draft.variables[0]) != 0);
   }
 
-  bool holds_answer(std::uint64_t variable) const {
+  bool holds_answer(std::uint64_t variable, std::uint64_t size = record_size) const {
     const auto next = answers_.lower_bound(variable - 3);
-    return next != answers_.end() && *next < variable + record_size;
+    return next != answers_.end() && *next < variable + size;
   }
 
   std::size_t count_evidence(const Draft& draft) const {
@@ -92,8 +92,11 @@ class TestFinder {
   Evidence evidence_of(const Step& step) const {
     const Reference reference = reference_of(image_, step);
     if (step.is_call() && refusers_.count(reference.address) != 0) return Evidence::required;
+    // An address may be that of a record, but a read takes in only its own bytes.
+    const bool is_read = step.access == Access::read && reference.address == step.target;
     const bool answers = reference.kind == Reference::variable
-                             ? step.access != Access::write && holds_answer(reference.address)
+                             ? step.access != Access::write &&
+                                   holds_answer(reference.address, is_read ? 4 : record_size)
                              : tellers_.count(reference.address) != 0;
     return answers || asks_cpu(image_, step, reference) ? Evidence::answer : Evidence::none;
   }
@@ -109,6 +112,12 @@ class TestFinder {
     return body;
   }
 
+  /// movss or movsd, or any AVX: the result of the work, and no answer about the CPU.
+  bool moves_float(const Step& step) const {
+    return step.needs != 0 || (step.is(Instruction::legacy_sse) &&
+                               contains("\xF2\xF3", image_.bytes_at(step.address).substr(0, 1)));
+  }
+
   /// A function at the source keeps answers in all that it writes; others only right after a test.
   void note_answers(const Draft& draft, const Body& body,
                     std::vector<std::uint64_t>& answers) const {
@@ -119,7 +128,7 @@ class TestFinder {
     for (std::size_t at = 0; at < body.steps.size(); ++at) {
       const Step& step = body.steps[at];
       const Reference reference = reference_of(image_, step);
-      if (reference.kind != Reference::variable) continue;
+      if (reference.kind != Reference::variable || moves_float(step)) continue;
       const bool may_write = step.access != Access::read || reference.address != step.target;
       if (at_source ? may_write : step.access == Access::write && graph_.is_informed(at)) {
         answers.push_back(reference.address);
@@ -137,7 +146,7 @@ class TestFinder {
       draft = draft_of(image_, body, graph_);
       draft.evidence = evidence;
       note_answers(draft, body, answers);
-      if (draft.length > longest_getter) continue;
+      if (draft.length > longest_getter || !graph_.has_evidence()) continue;
       const auto is_guarded = [](const Site& site) { return !site.reads_os_state; };
       draft.tells_cpu = !draft.has_indirect_transfer && resolvers_.count(draft.address) == 0 &&
                         std::none_of(draft.sites.begin(), draft.sites.end(), is_guarded);

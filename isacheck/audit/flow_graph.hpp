@@ -1,6 +1,7 @@
 // The branches of one function: which of them each instruction depends on.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "isacheck/audit/module.hpp"
@@ -24,6 +25,10 @@ class FlowGraph {
 
   /// Whether the step comes soon after evidence, so that it may handle the answer.
   bool is_informed(std::size_t step) const { return !informed_.empty() && informed_[step]; }
+
+  bool has_evidence() const {
+    return std::find(informed_.begin(), informed_.end(), true) != informed_.end();
+  }
 
   /// Whether one side of a CPU test never returns.
   bool can_refuse() const;

@@ -47,15 +47,15 @@ void find_main(const Image& image, std::vector<Draft>& drafts) {
   }
 }
 
-/// An initialiser has no arguments. If it asks nothing about the CPU, the flags before its own
-/// instructions are guard variables and the like.
+/// An initialiser has no arguments. Flags before its own instructions that are not known to come
+/// from a CPU test are guard variables and the like.
 void open_initialisers(const Image& image, std::vector<Draft>& drafts) {
   for (const Entry& entry : image.entries) {
     if (entry.entrance != Entrance::initialiser || image.container != Container::elf) continue;
     const std::optional<std::uint32_t> function = find_draft(drafts, entry.address);
-    if (!function || drafts[*function].evidence != 0 || drafts[*function].has_legacy_sse) continue;
+    if (!function || drafts[*function].has_legacy_sse) continue;
     for (Site& site : drafts[*function].sites) {
-      if (!site.reads_os_state) site.gate = std::min(site.gate, Gate::open);
+      if (!site.reads_os_state && site.gate == Gate::flag) site.gate = Gate::open;
     }
   }
 }

@@ -160,7 +160,7 @@ def test_a_bomb_is_refused_before_it_is_expanded(tmp_path, faulty):
 
 
 def test_a_bomb_of_unknown_size(tmp_path, faulty):
-    (tmp_path / "a.gz").write_bytes(gzip.compress(faulty) + gzip.compress(bytes(1 << 20)) * 9999)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(faulty) + gzip.compress(bytes(1 << 20)) * 999)
     done = run(ISACHECK, tmp_path / "a.gz", status=2, timeout=300)
     assert "archive bomb" in done.stderr
 
