@@ -10,6 +10,9 @@ namespace isakit {
 namespace {
 
 constexpr std::uint64_t near_window = 1 << 20;
+// A function's cold part jumps back into its hot part, which is decoded in its own right. Shared
+// tails in assembly are worth following this far.
+constexpr std::size_t most_borrowed = 200;
 
 bool is_dead_end(std::string_view name) {
   static const std::unordered_set<std::string_view> names = {"abort",
@@ -81,6 +84,12 @@ bool Walker::is_other_function(std::uint64_t address) const {
   if (address - body_.address < reach_) return false;
   const Extent* function = image_.function_at(address);
   return function != nullptr && function->address == address;
+}
+
+bool Walker::is_inside_other_function(std::uint64_t address) const {
+  if (address - body_.address < reach_) return false;
+  const Extent* function = image_.function_at(address);
+  return function != nullptr && function->size != 0;
 }
 
 std::uint64_t Walker::slot_target(std::uint64_t slot) const {
@@ -169,7 +178,11 @@ void Walker::follow(std::uint64_t address) {
   for (pending_.assign(1, address); !pending_.empty();) {
     const std::uint64_t next = pending_.back();
     pending_.pop_back();
+    const bool borrows = is_inside_other_function(next);
+    if (borrows && borrowed_ > most_borrowed) continue;
+    const std::size_t before = body_.steps.size();
     follow_run(next);
+    if (borrows) borrowed_ += body_.steps.size() - before;
   }
   for (std::size_t at = first; at < body_.steps.size(); ++at) {
     Step& step = body_.steps[at];
@@ -272,6 +285,7 @@ const Body& Walker::body_at(std::uint64_t address) {
   body_.steps.clear();
   body_.landings.clear();
   registers_ = {};
+  borrowed_ = 0;
 
   const Extent* declared = image_.function_at(address);
   const bool is_sized = declared != nullptr && declared->address == address && declared->size != 0;

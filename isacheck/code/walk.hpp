@@ -51,6 +51,7 @@ class Walker {
   Instruction decode(std::uint64_t address);
   std::uint32_t& step_at(std::uint64_t address);
   bool is_other_function(std::uint64_t address) const;
+  bool is_inside_other_function(std::uint64_t address) const;
   std::uint64_t slot_target(std::uint64_t slot) const;
   bool never_returns(std::uint64_t callee) const;
   void follow(std::uint64_t address);
@@ -72,6 +73,7 @@ class Walker {
   std::vector<std::uint64_t> dead_ends_;  ///< sorted slots and functions that never return
   const Region* region_ = nullptr;
   KnownRegisters registers_{};
+  std::size_t borrowed_ = 0;  ///< steps that lie in other functions
   std::uint64_t budget_ = 0;
 };
 
