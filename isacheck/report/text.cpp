@@ -234,7 +234,8 @@ std::string files_report(const Cpu& cpu, const std::vector<FileReport>& files, c
   std::size_t shown = 0;
   for (const FileReport* file : order) {
     const bool is_plain = file->verdict == Verdict::clean || file->verdict == Verdict::dispatched;
-    if (shown == most_details || (is_plain && file->sets.empty() && order.size() > a_handful))
+    if (shown == most_details ||
+        (is_plain && file->sets.empty() && (culprit != nullptr || order.size() > a_handful)))
       break;
     text += details(*file, package, order.size() == 1, style);
     ++shown;
