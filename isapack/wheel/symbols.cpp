@@ -85,17 +85,16 @@ std::vector<ProxySymbol> exports_of(const ElfFile& file) {
 }  // namespace
 
 std::vector<ProxySymbol> exports_of(const std::vector<std::string_view>& builds) {
-  std::vector<ProxySymbol> all;
+  std::vector<ProxySymbol> modules, others;
   std::set<std::pair<std::string, std::string>> seen;
   for (const std::string_view build : builds) {
     for (ProxySymbol& symbol : exports_of(ElfFile(build))) {
-      if (seen.emplace(symbol.name, symbol.version).second) all.push_back(std::move(symbol));
+      if (!seen.emplace(symbol.name, symbol.version).second) continue;
+      (symbol.kind == proxy::Kind::module ? modules : others).push_back(std::move(symbol));
     }
   }
-  std::stable_partition(all.begin(), all.end(), [](const ProxySymbol& symbol) {
-    return symbol.kind == proxy::Kind::module;
-  });
-  return all;
+  modules.insert(modules.end(), others.begin(), others.end());
+  return modules;
 }
 
 std::optional<std::string> shared_variable(std::string_view user, std::string_view library) {

@@ -149,7 +149,7 @@ TEST_CASE("an index that was altered along with its checksum gives no wrong buil
   for (std::size_t at = end - 120; at < end; ++at) {
     std::string file = sound;
     file[at] = static_cast<char>(file[at] ^ 0x44);
-    store(file, end, packed::checksum(file.data(), end));
+    store(file, end, packed::checksum({file.data(), end}));
     try {
       const PackedExe exe = read_packed_exe(ElfFile(file)).value();
       const std::string builds = exe.build(0) + exe.build(1);
