@@ -11,7 +11,9 @@ namespace isakit {
 namespace fs = std::filesystem;
 
 Cache::Cache(const fs::path& work_dir)
-    : folder_(work_dir.empty() ? cache_folder(path_in_variable) : work_dir),
+    : folder_(work_dir.empty()
+                  ? cache_folder([](const char* name) { return path_in_variable(name); })
+                  : work_dir),
       is_shared_by_a_build_(!work_dir.empty()) {}
 
 std::string Cache::get(const std::string& key, const std::function<std::string()>& make) const {
