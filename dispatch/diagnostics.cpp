@@ -82,16 +82,20 @@ std::string merge_diagnostics(const std::vector<CompilerOutput>& outputs) {
       merged[entry->second].isas.push_back(output.isa);
     }
   }
-  const bool is_uniform = std::all_of(merged.begin(), merged.end(), [&](const Diagnostic& each) {
-    return each.isas.size() == outputs.size();
-  });
-  std::stable_partition(merged.begin(), merged.end(),
-                        [&](const Diagnostic& each) { return each.isas.size() == outputs.size(); });
   std::string text;
-  std::vector<std::string> heading;
+  std::vector<Diagnostic> partial;
   for (const Diagnostic& each : merged) {
-    if (each.key == tally_key && !is_uniform) continue;  // it counts only one variant's
-    if (each.isas.size() < outputs.size() && each.isas != heading) {
+    if (each.isas.size() < outputs.size()) partial.push_back(each);
+  }
+  for (const Diagnostic& each : merged) {
+    // A tally counts only one variant's diagnostics.
+    const bool misleads = each.key == tally_key && !partial.empty();
+    if (each.isas.size() == outputs.size() && !misleads) text += each.text;
+  }
+  std::vector<std::string> heading;
+  for (const Diagnostic& each : partial) {
+    if (each.key == tally_key) continue;
+    if (each.isas != heading) {
       heading = each.isas;
       text += "isacc: only for " + join(heading, ", ") + ":\n";
     }
