@@ -81,7 +81,7 @@ def describe_setup() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=16, help="each library's turns at a case")
+    parser.add_argument("--rounds", type=int, default=12, help="each library's turns at a case")
     parser.add_argument("--only", default="", help="time the cases so named, and write nothing")
     options = parser.parse_args()
     if ik.isa() not in ("x86-64-v3", "x86-64-v4"):

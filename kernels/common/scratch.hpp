@@ -19,7 +19,7 @@ class Scratch {
 
   template <class T>
   T* as() const {
-    return static_cast<T*>(static_cast<void*>(block_.memory.get()));
+    return reinterpret_cast<T*>(block_.memory.get());
   }
 
  private:

@@ -47,7 +47,8 @@ struct RowPrefetcher {
 
   HWY_INLINE void next_line() {
     prefetch<Cache::second>(start, row + column + per_line<T> - 1);
-    if ((column += per_line<T>) >= columns) row += pitch, column = 0;
+    column += per_line<T>;
+    if (column >= columns) row += pitch, column = 0;
   }
 };
 
