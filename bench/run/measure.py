@@ -3,10 +3,10 @@
 
 import argparse
 import os
-import random
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -25,11 +25,12 @@ PYTHON = "print(sum(len(str(number * number)) for number in range(30_000_000)))"
 
 def jobs(folder: Path) -> dict[str, list[str]]:
     """Jobs that gain little from newer instructions, so that the ratio is the tool's own cost."""
-    words, numbers = folder / "words", random.Random(1)
-    words.write_text(" ".join(str(int(numbers.paretovariate(0.3))) for _ in range(3_000_000)))
+    text = folder / "text"
+    sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    text.write_bytes(b"".join(source.read_bytes() for source in sources))
     kdf = "-keylen 32 -kdfopt digest:SHA3-256 -kdfopt pass:a -kdfopt salt:b -kdfopt iter:2500000"
     return {
-        "zstd": ["zstd", "-14", "-c", str(words)],
+        "zstd": ["zstd", "-19", "-c", str(text), str(text)],
         "openssl": ["openssl", "kdf", *kdf.split(), "PBKDF2"],
         "python": [sys.executable, "-c", PYTHON],
         "numpy": [sys.executable, "-c", NUMPY],

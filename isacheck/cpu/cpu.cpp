@@ -23,7 +23,8 @@ constexpr std::size_t largest_description = std::size_t{64} << 20;
 
 std::string read_description(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
-      path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb"), std::fclose);
+      path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
+      [](std::FILE* opened) { return opened == stdin ? 0 : std::fclose(opened); });
   std::string text;
   std::array<char, 65536> block;
   while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {

@@ -2,7 +2,7 @@
 
 #include <isakit/detail/detect.h>
 
-#include <algorithm>
+#include <cstring>
 
 #include "formats/bytes.hpp"
 #include "support/text.hpp"
@@ -21,7 +21,7 @@ CpuFeatures detect(const Recording& recording) {
   const auto cpuid = [](const void* source, unsigned leaf, unsigned subleaf, unsigned* registers) {
     const CpuidAnswer answer =
         answer_of(*static_cast<const Recording*>(source)->leaves, leaf, subleaf);
-    std::copy(answer.begin(), answer.end(), registers);
+    std::memcpy(registers, answer.data(), sizeof answer);
   };
   const auto xcr0 = [](const void* source) { return static_cast<const Recording*>(source)->xcr0; };
   isakit_cpu found{};
