@@ -17,15 +17,17 @@ struct Recording {
   std::uint32_t xcr0;
 };
 
+void recorded_cpuid(const void* source, unsigned leaf, unsigned subleaf, unsigned* registers) {
+  const CpuidAnswer answer =
+      answer_of(*static_cast<const Recording*>(source)->leaves, leaf, subleaf);
+  std::memcpy(registers, answer.data(), sizeof answer);
+}
+
+unsigned recorded_xcr0(const void* source) { return static_cast<const Recording*>(source)->xcr0; }
+
 CpuFeatures detect(const Recording& recording) {
-  const auto cpuid = [](const void* source, unsigned leaf, unsigned subleaf, unsigned* registers) {
-    const CpuidAnswer answer =
-        answer_of(*static_cast<const Recording*>(source)->leaves, leaf, subleaf);
-    std::memcpy(registers, answer.data(), sizeof answer);
-  };
-  const auto xcr0 = [](const void* source) { return static_cast<const Recording*>(source)->xcr0; };
   isakit_cpu found{};
-  isakit_x86_detect(cpuid, xcr0, &recording, &found);
+  isakit_x86_detect(recorded_cpuid, recorded_xcr0, &recording, &found);
   return {Arch::x86_64, found.present, found.usable};
 }
 

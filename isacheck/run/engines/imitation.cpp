@@ -2,6 +2,7 @@
 
 #include <isakit/detail/features.h>
 
+#include <algorithm>
 #include <bitset>
 
 #include "formats/bytes.hpp"
@@ -146,16 +147,16 @@ Cpu with_identity(Cpu cpu) {
   const auto distance = [&](const Cpu& model) {
     const auto count = [](FeatureSet features) { return std::bitset<64>(features).count(); };
     const FeatureSet has_too = model.features.usable;
-    return std::tuple(is_amd(model) != has(cpu, "sse4a"), count(has_too & ~usable & in_levels),
-                      count(usable & ~has_too & in_levels), count(has_too ^ usable));
+    return std::tuple(model.signature == 0, is_amd(model) != has(cpu, "sse4a"),
+                      count(has_too & ~usable & in_levels), count(usable & ~has_too & in_levels),
+                      count(has_too ^ usable));
   };
-  const Cpu* best = nullptr;
-  for (const NamedCpu& named : named_cpus()) {
-    if (named.cpu.signature == 0) continue;
-    if (best == nullptr || distance(named.cpu) < distance(*best)) best = &named.cpu;
-  }
-  cpu.signature = best->signature;
-  cpu.vendor = best->vendor;
+  const auto nearer = [&](const NamedCpu& a, const NamedCpu& b) {
+    return distance(a.cpu) < distance(b.cpu);
+  };
+  const Cpu& best = std::min_element(named_cpus().begin(), named_cpus().end(), nearer)->cpu;
+  cpu.signature = best.signature;
+  cpu.vendor = best.vendor;
   return cpu;
 }
 
