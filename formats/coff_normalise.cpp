@@ -22,8 +22,8 @@ SymbolLists list_symbols(const Object& object) {
     }
   }
   for (std::vector<SymbolId>& list : lists) {
-    std::stable_sort(list.begin(), list.end(), [&](SymbolId a, SymbolId b) {
-      return object.symbols[a].value < object.symbols[b].value;
+    std::sort(list.begin(), list.end(), [&](SymbolId a, SymbolId b) {
+      return std::pair(object.symbols[a].value, a) < std::pair(object.symbols[b].value, b);
     });
   }
   return lists;

@@ -167,7 +167,8 @@ class Reader {
     symbol.value = record.value;
     if (record.type == coff::type_function) symbol.type = elf::stt_func;
     if (record.section == coff::section_absolute) symbol.special = elf::shn_abs;
-    if (record.section > 0 && (symbol.section = id_of(record.section)) == no_id) return count;
+    if (record.section > 0) symbol.section = id_of(record.section);
+    if (record.section > 0 && symbol.section == no_id) return count;
 
     if (record.storage == coff::class_file && !extra.empty()) {
       symbol = {std::string(file_name(extra)), 0, 0, elf::stb_local, elf::stt_file};
@@ -271,8 +272,8 @@ class Reader {
       const std::int64_t addend = take_field(section.bytes, record.offset, kind->size) + kind->bias;
       section.relocations.push_back({record.offset, kind->type, symbol_id(record.symbol), addend});
     }
-    std::stable_sort(section.relocations.begin(), section.relocations.end(),
-                     [](const auto& a, const auto& b) { return a.offset < b.offset; });
+    std::sort(section.relocations.begin(), section.relocations.end(),
+              [](const auto& a, const auto& b) { return a.offset < b.offset; });
   }
 
   std::string_view bytes_, headers_, symbols_, names_;
