@@ -10,9 +10,10 @@ namespace isakit {
 namespace {
 
 // isacheck leaves open whether a caller tests the CPU. But in one of several builds, code that is
-// too new and has no test of its own is far more likely a build under the wrong name.
+// too new is far more likely a build under the wrong name, unless the file dispatches elsewhere.
 bool needs_more(const FileReport& file) {
-  const bool has_no_test = file.cause == Cause::exports || file.cause == Cause::pointers;
+  const bool has_no_test =
+      file.guarded == 0 && (file.cause == Cause::exports || file.cause == Cause::pointers);
   return fails(file.verdict) ||
          (file.verdict == Verdict::review && has_no_test && file.culprit.empty());
 }

@@ -4,7 +4,7 @@ import warnings
 import zipfile
 
 import pytest
-from isapack.packing import INFO, make_wheel, members_of, merge, module, pack
+from isapack.packing import INFO, library, make_wheel, members_of, merge, module, pack
 
 OLD, NEW = "x86-64", "x86-64-v3"
 
@@ -76,6 +76,13 @@ def test_a_wheel_that_needs_more_than_declared(pair, tmp_path):
     inputs = pair()
     message = refusal(tmp_path, {OLD: inputs[OLD], "x86-64-v2": inputs[NEW]})
     assert all(part in message for part in ("fast.abi3.so", "x86-64-v2", "avx2"))
+
+
+def test_a_library_that_tests_the_cpu_itself_gets_only_a_warning(tmp_path):
+    core = library(tmp_path / "libcore.so", OLD, source="self_testing.c")
+    inputs = {OLD: make_wheel(tmp_path, {core.name: core})}
+    assert "--strict" in refusal(tmp_path, inputs, "--strict")
+    assert "may need more than x86-64" in pack("wheel", tmp_path / "out", inputs).stderr
 
 
 @pytest.mark.parametrize(
