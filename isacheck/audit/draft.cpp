@@ -28,6 +28,12 @@ std::uint64_t atomics_flag_before(const Image& image, const Body& body, std::siz
   return matches ? reading.target : 0;
 }
 
+/// libgcc's unwinder reads the vector length, but only in a frame that SVE code has made.
+bool is_unwinders_cntd(const Image& image, const Step& step, Gate gate) {
+  return image.arch == Arch::aarch64 && gate != Gate::always && step.flow == Flow::next &&
+         (load<std::uint32_t>(image.bytes_at(step.address), 0) & 0xFFFFFFE0) == 0x04E0E3E0;
+}
+
 void add_site(const Image& image, const Step& step, Gate gate, std::vector<Site>& sites) {
   const bool reads_os_state = step.is(Instruction::reads_os_state);
   auto site = std::find_if(sites.begin(), sites.end(), [&](const Site& known) {
@@ -127,7 +133,7 @@ Draft draft_of(const Image& image, const Body& body, const FlowGraph& graph) {
   for (std::size_t at = 0; at < body.steps.size(); ++at) {
     const Step& step = body.steps[at];
     const Gate gate = graph.gate_of(at);
-    if (step.needs != 0) {
+    if (step.needs != 0 && !is_unwinders_cntd(image, step, gate)) {
       if (const std::uint64_t flag = atomics_flag_before(image, body, at)) {
         draft.atomics_flag = flag;
       } else {

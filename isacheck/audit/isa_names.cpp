@@ -17,7 +17,7 @@ constexpr std::string_view marks[] = {
     "x86_v",     "cannonlake", "cascadelake", "bulldozer", "piledriver", "steamroller",
     "excavator", "barcelona",  "prescott",    "penryn",    "dunnington", "westmere",
     "ivybridge", "broadwell",  "thunderx",    "a64fx",     "popcnt",     "rdrand",
-    "rdseed",    "gfni"};
+    "rdseed",    "gfni",       "neon"};
 
 // Too short to be told from parts of other words.
 constexpr std::string_view whole_words[] = {"fma",  "xop", "amx", "sve",   "lse", "bmi", "adx",
@@ -25,8 +25,8 @@ constexpr std::string_view whole_words[] = {"fma",  "xop", "amx", "sve",   "lse"
 
 // Beside those, what the names of the other builds of a library say.
 constexpr std::string_view plain_words[] = {
-    "sse",  "sse2",  "generic", "plain", "default", "baseline", "compat", "fallback", "x64",
-    "neon", "glibc", "hwcaps",  "x86",   "64",      "v2",       "v3",     "v4",       "def"};
+    "sse",   "sse2",   "generic", "plain", "default", "baseline", "compat", "fallback", "x64",
+    "glibc", "hwcaps", "x86",     "64",    "v2",      "v3",       "v4",     "def"};
 
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;

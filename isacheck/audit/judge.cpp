@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "isacheck/audit/isa_names.hpp"
 #include "isacheck/audit/spread.hpp"
 #include "support/text.hpp"
 
@@ -105,15 +106,17 @@ class Trial {
 
   void try_without_detection() {
     const std::vector<Hit> reached = up_to(Rank::pointer);
-    const std::size_t optional = up_to(Rank::optional).size() - up_to(Rank::exported).size();
+    const auto unwarned =
+        static_cast<std::size_t>(std::count_if(reached.begin(), reached.end(), [&](const Hit& hit) {
+          return hit.rank != Rank::optional && !names_an_isa(module_.name_of(hit.function));
+        }));
     const std::size_t affected = count_affected_exports(module_, ruling_.reach, rules_, hits_);
     const bool is_closed = module_.kind == Identity::program || module_.is_python_module;
     if (affected > a_few || affected * 10 > module_.exports.size() ||
         (affected != 0 && !module_.sets.empty())) {
       conclude(Verdict::unguarded, Cause::no_test, reached);
     }
-    if (reached.size() - optional > a_few &&
-        (is_closed || is_widespread(reached.size() - optional))) {
+    if (unwarned > a_few && (is_closed || is_widespread(unwarned))) {
       conclude(Verdict::unguarded, Cause::whole_file, reached);
     }
     conclude(Verdict::review, Cause::exports, up_to(Rank::optional));

@@ -78,7 +78,11 @@ Module read_static_archive(std::string_view bytes) {
   std::deque<std::string> storage;
   std::vector<ObjectMember> members;
   ArchiveReader reader(bytes);
+  int indexes = 0;
   while (const std::optional<ArchiveMember> member = reader.next()) {
+    // Only Microsoft's archives have two, and libarchive cannot read the names that follow.
+    if (member->name == "/" && ++indexes == 2)
+      throw Unsupported("it is a Windows static or import library");
     if (const ForeignFormat* format = foreign_format(reader.head())) {
       throw Unsupported("it holds " + std::string(format->description));
     }

@@ -32,7 +32,9 @@ bool is_named_as_library(std::string_view name) {
 }
 
 bool speaks_of_isas(std::string_view script) {
-  return contains(script, "avx") || contains(script, "AVX") || contains(script, "SVE");
+  constexpr std::string_view words[] = {"avx", "AVX", "SVE", "x86_64_v", "X86_64_V", "x86-64-v"};
+  return std::any_of(std::begin(words), std::end(words),
+                     [&](std::string_view word) { return contains(script, word); });
 }
 
 Place disk_place(const std::string& path) {

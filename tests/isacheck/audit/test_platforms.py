@@ -45,6 +45,15 @@ def test_a_static_program_passes(tmp_path):
     assert verdict("aarch64", program) == "dispatched"
 
 
+@pytest.mark.parametrize("libgcc", ["-shared-libgcc", "-static-libgcc"])
+def test_the_unwinders_sve_instruction_is_no_fault(tmp_path, libgcc):
+    source = "int main() { try { throw 1; } catch (int) {} }"
+    options = {"compiler": ["aarch64-linux-gnu-g++"], "suffix": ".cpp"}
+    program = build(tmp_path / "app", source, libgcc, **options)
+    assert not crashes(arm("cortex-a53"), program)
+    assert verdict("aarch64", program) == "clean"
+
+
 def test_a_wheels_bundled_library_with_lse(tmp_path):
     flags = *SHARED, "-march=armv8.1-a", "-Wl,-soname,libw.so"
     bundled = build(tmp_path / "libw.so", ATOMIC, *flags, compiler=ARM)
@@ -113,6 +122,17 @@ def test_a_windows_wheel(tmp_path):
     members = {"p/m.pyd": module.read_bytes(), "p.libs/work.DLL": dll.read_bytes()}
     file = by_name(check("nehalem", make_zip(tmp_path / "a-win_amd64.whl", members)))["m.pyd"]
     assert (file["verdict"], file["findings"][0]["calls"]) == ("will-crash", ["PyInit_m", "work"])
+
+
+def test_an_import_library_does_not_spoil_a_wheel(tmp_path):
+    def member(name, contents):
+        return f"{name:16}{0:<32}{len(contents):<10}`\n".encode() + contents
+
+    index = member("/", bytes(4))
+    library = b"!<arch>\n" + index + index + member("//", b"a_long_name.pyd\0")
+    module = build(tmp_path / "m.pyd", ADD + "ADD(work)", "-shared", compiler=MINGW).read_bytes()
+    report = check("nehalem", make_zip(tmp_path / "a.whl", {"m.pyd": module, "m.lib": library}))
+    assert (report["verdict"], by_name(report)["m.lib"]["verdict"]) == ("clean", "not-checked")
 
 
 MSVC_START_UP = """
