@@ -1,5 +1,5 @@
 # `cpack` makes a .tar.gz, and a .deb where Debian's tools are. Not installed.
-if(ISAKIT_BUILD_TOOLS)
+if(TARGET isapack)
   include("${CMAKE_CURRENT_LIST_DIR}/bundle.cmake")
 endif()
 
