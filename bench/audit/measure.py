@@ -29,7 +29,9 @@ def measure(command: list[str | Path], cores: list[int]) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         raise SystemExit(f"{command[0]} ended with status {process.returncode}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / MEGABYTE)
+    # On one core CPU time tells the same as the clock, and other work disturbs it less.
+    seconds = usage.ru_utime + usage.ru_stime if len(cores) == 1 else time.perf_counter() - start
+    return Cost(seconds, usage.ru_maxrss * 1024 / MEGABYTE)
 
 
 def best_of(rounds: int, *runs: tuple[list[str | Path], list[int]]) -> list[Cost]:

@@ -60,6 +60,20 @@ void open_initialisers(const Image& image, std::vector<Draft>& drafts) {
   }
 }
 
+/// Go's compiler and run time put the test right into the function that needs it, on copies of the
+/// CPU's flags that are too many steps from CPUID to follow.
+void trust_go_flags(const Image& image, std::vector<Draft>& drafts) {
+  const auto is_gos = [](const Extent& function) { return function.name == "runtime.main"; };
+  if (std::none_of(image.functions.begin(), image.functions.end(), is_gos)) return;
+  for (Draft& draft : drafts) {
+    const Extent* function = image.function_at(draft.address);
+    if (function == nullptr || !contains(function->name, ".")) continue;  // C, through cgo
+    for (Site& site : draft.sites) {
+      if (site.gate == Gate::flag) site.gate = Gate::tested;
+    }
+  }
+}
+
 class Assembler {
  public:
   Assembler(const Image& image, const std::vector<Draft>& drafts, CpuTests tests)
@@ -190,6 +204,7 @@ Module analyse(const Image& image) {
   CpuTests tests = find_cpu_tests(image, drafts);
   find_main(image, drafts);
   open_initialisers(image, drafts);
+  trust_go_flags(image, drafts);
   return Assembler(image, drafts, std::move(tests)).assemble();
 }
 

@@ -103,8 +103,8 @@ Reach find_reach(const Module& module, const std::vector<Seed>& seeds, const Rea
   for (const Seed& seed : seeds) offer(seed.function, seed.rank, no_function);
   for (std::size_t level = 0; level < queues.size(); ++level) {
     const auto rank = static_cast<Rank>(level);
-    for (std::size_t at = 0; at < queues[level].size(); ++at) {
-      const std::uint32_t function = queues[level][at];
+    for (std::size_t at = 0; at < queues[level].size();) {  // it grows meanwhile
+      const std::uint32_t function = queues[level][at++];
       if (reach.ranks[function] != rank) continue;
       const std::optional<CodeRole>& role = module.area_of(function).role;
       const bool is_stub = role && role->kind == CodeRole::stubs;

@@ -126,7 +126,8 @@ std::vector<Hit> compiled_in(const Module& module, const Reach& reach,
   const FeatureSet features = Spread(module, reach, hits).flags();
   std::vector<Hit> found;
   for (Hit hit : hits) {
-    if (hit.rank > Rank::pointer || (hit.lacking &= features) == 0) continue;
+    hit.lacking &= features;
+    if (hit.rank > Rank::pointer || hit.lacking == 0) continue;
     if (names_an_isa(module.name_of(hit.function))) continue;
     for (const Site& site : module.sites_of(hit.function)) {
       if ((hit.site->needs & features) == 0 && site.gate != Gate::tested) hit.site = &site;

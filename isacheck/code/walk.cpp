@@ -197,8 +197,8 @@ void Walker::follow_tables() {
   constexpr std::int64_t most_cases = 4096;
   std::uint64_t table = 0;
   std::int64_t last_case = -1;
-  for (std::size_t at = 0; at < body_.steps.size(); ++at) {
-    const Step step = body_.steps[at];
+  for (std::size_t at = 0; at < body_.steps.size();) {  // it grows meanwhile
+    const Step step = body_.steps[at++];
     if (step.comparison >= Comparison::bits && step.immediate > 0) last_case = step.immediate;
     if (step.access != Access::none) table = step.target;
     if (step.flow != Flow::indirect_jump || step.callee != 0 || last_case > most_cases) continue;

@@ -55,7 +55,8 @@ def go(tmp_path, level, source, assembly=None):
 
 
 def test_gos_own_dispatch_passes(tmp_path):
-    program = go(tmp_path, "v1", 'func main() { m := map[string]int{"a": 1}; println(m["b"]) }')
+    source = 'import "os"\nfunc main() { println(map[string]int{os.Args[0] + "a": 1}[os.Args[0]]) }'
+    program = go(tmp_path, "v1", source)
     assert not crashes("x86-64", program)
     assert verdict("x86-64", program) == "dispatched"
 
