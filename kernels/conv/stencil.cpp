@@ -69,8 +69,8 @@ class Generator : public Xbyak::CodeGenerator {
 
   void broadcast(const Xbyak::Xmm& to, const Xbyak::Address& from) {
     if (single()) return vbroadcastss(to, from);
-    to.isXMM() ? vmovddup(to, from)
-               : vbroadcastsd(Xbyak::Ymm(to.getIdx(), to.getKind(), to.getBit()), from);
+    if (to.isXMM()) return vmovddup(to, from);
+    vbroadcastsd(Xbyak::Ymm(to.getIdx(), to.getKind(), static_cast<int>(to.getBit())), from);
   }
 
   /// The last vector of a row overlaps the one before it.
