@@ -90,8 +90,8 @@ Launch::Launch(const std::vector<std::string>& command, const Engine& engine, co
   std::array<int, 2> ends{};
   // Orphans become children of isacheck, which leaves no zombie where PID 1 reaps none.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 ||
-      (process_ = fork()) < 0) {
+  process_ = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
+  if (process_ < 0) {
     throw Error(fmt::format("cannot start a process: {}.", std::strerror(errno)));
   }
   close(ends[process_ == 0 ? 0 : 1]);

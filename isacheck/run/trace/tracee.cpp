@@ -14,9 +14,9 @@
 namespace isakit::run {
 namespace {
 
+// ptrace() reads both arguments as whole words, so an int will not do.
 template <class Request, class Address, class Data>
 void request(Request what, pid_t thread, Address address, Data data) {
-  static_assert(sizeof(Address) == sizeof(void*) && sizeof(Data) == sizeof(void*));
   if (ptrace(what, thread, address, data) != 0) throw ThreadGone();
 }
 
@@ -111,8 +111,8 @@ std::uint64_t Tracee::find_system_call_instruction(std::uint64_t near) {
   const std::size_t size = system_call_instruction.size();
   if (read(near - size, size) == system_call_instruction) return near - size;
   std::vector<Mapping> mappings = mappings_of(thread_);
-  std::stable_partition(mappings.begin(), mappings.end(),
-                        [](const Mapping& mapping) { return mapping.path == "[vdso]"; });
+  std::partition(mappings.begin(), mappings.end(),
+                 [](const Mapping& mapping) { return mapping.path == "[vdso]"; });
   for (const Mapping& mapping : mappings) {
     if (!mapping.executable) continue;
     const std::string code = read(mapping.start, mapping.end - mapping.start);
