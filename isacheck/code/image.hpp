@@ -86,7 +86,7 @@ struct Image : Identity {
   std::deque<std::string> storage;  ///< bytes and names that are not in the file as such
 
   Image() = default;
-  Image(Image&&) = default;
+  Image(Image&&) = default;  // NOLINT(performance-noexcept-move-constructor): a deque allocates
   Image& operator=(Image&&) = default;
 
   const Region* region_at(std::uint64_t address) const;

@@ -54,7 +54,8 @@ def test_code_behind_an_ordinary_branch_is_unguarded(tmp_path):
 DISPATCH = {
     "builtin": DISPATCHER,
     "clones": ADD
-    + '#define noinline target_clones("avx2", "default")\nstatic ADD(f) void work(int* x) { f(x); }',
+    + '#define noinline target_clones("avx2", "default")\n'
+    + "static ADD(f) void work(int* x) { f(x); }",
     "pointer": KERNEL
     + """static KERNEL(wide) static ADD(plain) static void (*chosen)(int*);
     __attribute__((constructor)) static void choose(void) {
