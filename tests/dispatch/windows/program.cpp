@@ -39,7 +39,7 @@ int main() {
   show("library", library_isa());
   show("initialised_by", initialised_by);
   show("pointer", isa_pointer());
-  show("virtual", std::unique_ptr<Shape>(new Shape)->isa());
+  show("virtual", std::make_unique<Shape>()->isa());
   show("own_inline", inline_isa());
   const IsaFunction volatile own_address = escaping_isa;
   show("one_inline_address", escaping_address() == own_address ? "yes" : "no");
