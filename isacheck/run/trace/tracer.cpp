@@ -95,7 +95,8 @@ class Tracer {
         return tracee.resume(signal_to_deliver(tracee));
       case PTRACE_EVENT_STOP:
         if (is_new && tracee.process() == tracee.thread()) engine_.on_new_process(tracee);
-        if (is_first(tracee)) relay_.note_job_state(signal == SIGTRAP ? 0 : signal);
+        // By one thread alone, since another's stop may be told only after the job has gone on.
+        if (event.thread == ending_.process) relay_.note_job_state(signal == SIGTRAP ? 0 : signal);
         if (signal != SIGTRAP && !is_new) return tracee.listen();
         if (signal != SIGTRAP) ptrace(PTRACE_INTERRUPT, event.thread, nullptr, nullptr);
         break;
