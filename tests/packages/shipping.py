@@ -97,13 +97,14 @@ def check_isakits_wheel(wheel, folder):
     check_on_the_oldest_cpu(prefix, folder)
 
 
-def check_users_wheel(isacheck, wheel, folder, usage, *requirements):
-    """`usage` is as in EXAMPLES."""
+def check_users_wheel(isacheck, wheel, folder, usage, *requirements, oldest="x86-64"):
+    """`usage` is as in EXAMPLES, and `oldest` the emulated CPU that stands for x86-64."""
     by_import, by_ctypes, answer = usage
     assert "manylinux" in wheel.name
     python = install(folder / "new environment", wheel, *requirements) / "python"
     cases = [([], glibc_levels()[-1]), (emulated("Haswell,-xsave"), "x86-64-v2")]
-    for prefix, level in cases + [(emulated(level), level) for level in QEMU_CPUS]:
+    cases += [(emulated(oldest if level == "x86-64" else level), level) for level in QEMU_CPUS]
+    for prefix, level in cases:
         assert verdict(isacheck, wheel, level) == "verified"
         for code in (by_import, CTYPES + by_ctypes):
             assert run(*prefix, python, "-c", code, env=OPENBLAS).stdout == f"{level} {answer}\n"

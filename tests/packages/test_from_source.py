@@ -73,8 +73,9 @@ def test_examples(build, isacheck, tmp_path, example):
 
 
 def test_kernels(build, isacheck, tmp_path):
-    # Later versions of NumPy need x86-64-v2 themselves.
-    check_users_wheel(isacheck, build(ROOT / "kernels"), tmp_path, KERNELS, "numpy<2.4")
+    # NumPy itself needs SSE3, which qemu64 has, and its later versions need x86-64-v2.
+    wheel = build(ROOT / "kernels")
+    check_users_wheel(isacheck, wheel, tmp_path, KERNELS, "numpy<2.4", oldest="qemu64")
 
 
 def test_a_wheel_of_isacc_alone_for_old_systems(isakit, tmp_path):
