@@ -17,7 +17,8 @@ MEGABYTE = 1e6
 
 @dataclass(order=True)
 class Cost:
-    seconds: float
+    seconds: float  # of CPU time, which other work disturbs less than the clock
+    elapsed: float
     megabytes: float
 
 
@@ -29,9 +30,8 @@ def measure(command: list[str | Path], cores: list[int]) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         raise SystemExit(f"{command[0]} ended with status {process.returncode}")
-    # On one core CPU time tells the same as the clock, and other work disturbs it less.
-    seconds = usage.ru_utime + usage.ru_stime if len(cores) == 1 else time.perf_counter() - start
-    return Cost(seconds, usage.ru_maxrss * 1024 / MEGABYTE)
+    elapsed = time.perf_counter() - start
+    return Cost(usage.ru_utime + usage.ru_stime, elapsed, usage.ru_maxrss * 1024 / MEGABYTE)
 
 
 def best_of(rounds: int, *runs: tuple[list[str | Path], list[int]]) -> list[Cost]:
@@ -47,7 +47,7 @@ def replicate(folder: Path, copies: int) -> Path:
     subprocess.run(["ld", "-r", "--whole-archive", *archives, "-o", unit], check=True)
     subprocess.run(["objcopy", "--keep-global-symbol=none", unit], check=True)
     link = ["ld", "-pie", "-s", "--eh-frame-hdr", "--entry=0", "--unresolved-symbols=ignore-all"]
-    subprocess.run([*link, *[unit] * copies, "-o", program], check=True)
+    subprocess.run([*link, "-z", "notext", *[unit] * copies, "-o", program], check=True)
     return program
 
 
@@ -92,7 +92,7 @@ def main() -> None:
             shutil.copy(small, folder / f"file{number}")
         alone, shared = best_of(options.rounds, ([*check, folder], one), ([*check, folder], cores))
         print(
-            f"a folder of the larger and 21 of the smaller: {alone.seconds / shared.seconds:.1f} "
+            f"a folder of the larger and 21 of the smaller: {alone.elapsed / shared.elapsed:.1f} "
             f"times as fast on {len(cores)} cores, with {shared.megabytes:.0f} MB of memory"
         )
 

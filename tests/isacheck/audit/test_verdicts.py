@@ -292,4 +292,4 @@ def test_debians_packages_are_scored_well(tmp_path):
     script = shared("audit/score")
     if run("apt-get", "-qq", "download", "libzstd1", cwd=tmp_path, status=None).returncode != 0:
         pytest.skip("apt-get cannot download packages here")
-    run("python3", script, "--isacheck", ISACHECK, "--cache", tmp_path)
+    run("python3", script, "--isacheck", ISACHECK, "--cache", tmp_path, timeout=1100)
