@@ -2,6 +2,7 @@
 """isacheck's speed against objdump -d, its memory, and how both grow with size and cores."""
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -71,13 +72,23 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        ours, peer = best_of(
+        report = subprocess.run(
+            [*check, "--json", options.library], capture_output=True, check=False
+        )
+        needs = [
+            each["path"] for each in json.loads(report.stdout)["files"][0]["needs"] if each["path"]
+        ]
+        ours, peer, rest = best_of(
             options.rounds,
             ([*check, options.library], one),
             (["objdump", "-d", options.library], one),
+            (["objdump", "-d", *needs] if needs else ["true"], one),
         )
         print(f"{options.library.name}, with its dependencies: {describe(options.library, ours)}")
-        print(f"objdump -d: {peer.seconds:.1f} s, {peer.seconds / ours.seconds:.1f} times as long")
+        print(
+            f"objdump -d on the same files: {(peer.seconds + rest.seconds) / ours.seconds:.1f} times as long"
+        )
+        print(f"objdump -d on the library alone: {peer.seconds / ours.seconds:.1f} times as long")
 
         small, large = replicate(folder, 5), replicate(folder, 50)
         less, more = best_of(options.rounds, ([*check, small], one), ([*check, large], one))
