@@ -119,6 +119,10 @@ const Option& find_option(std::string_view name) {
     if (option.name == name || (name == "-h" && option.name == "--help")) return option;
     names.push_back(option.name);
   }
+  if (!starts_with(name, "--")) {
+    throw Error(quoted(name) + " comes before any compiler. Name one first, as in `isacc gcc " +
+                printable(name) + " ...`.");
+  }
   throw Error("unknown option " + quoted(name) + ". Did you mean " + quoted(nearest(name, names)) +
               "? The compiler's name and flags come after isacc's options.");
 }

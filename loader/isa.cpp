@@ -80,9 +80,17 @@ bool is_implied(Arch arch, const Feature& feature, FeatureSet features) {
                     quoted(isa_with(arch, feature->bit).name) + "?");
       }
     }
-    throw Error("unknown ISA " + quoted(name) + ". Did you mean " +
-                quoted(nearest(parts.front(), known)) +
-                "? The levels are x86-64, x86-64-v2, x86-64-v3, x86-64-v4 and aarch64.");
+    const std::string first(parts.front());
+    const std::string_view guess =
+        isakit_find_line(ISAKIT_X86_ALWAYS, first.c_str()) == 0   ? "x86-64"
+        : isakit_find_line(ISAKIT_ARM_ALWAYS, first.c_str()) == 0 ? "aarch64"
+                                                                  : nearest(first, known);
+    // A word that is much longer than its nearest level is no slip of the pen.
+    const bool is_near = first.size() <= guess.size() + 2;
+    throw Error("unknown ISA " + quoted(name) + ". " +
+                (is_near ? "Did you mean " + quoted(guess) + "? " : "") +
+                "The levels are x86-64, x86-64-v2, x86-64-v3, x86-64-v4 and aarch64" +
+                (is_near ? "." : "; `isacheck --cpu NAME` tells a CPU's."));
   }
   for (const Feature& feature : features_of(level->arch)) known.push_back(feature.name);
   const auto unknown = std::find_if(parts.begin() + 1, parts.end(), [&](std::string_view part) {

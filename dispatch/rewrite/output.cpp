@@ -214,6 +214,15 @@ SymbolId Output::section_symbol(SectionId section) {
   return section_symbols_[section];
 }
 
+// On AArch64, GNU ld rejects a relocation that has no symbol.
+SymbolId Output::absolute_zero() {
+  if (absolute_zero_ == no_id) {
+    absolute_zero_ =
+        out_.add(Symbol{".Lzero", 0, 0, elf::stb_local, elf::stt_notype, 0, no_id, elf::shn_abs});
+  }
+  return absolute_zero_;
+}
+
 SymbolId Output::global(std::string_view name) {
   const auto [entry, is_new] = globals_.try_emplace(std::string(name), no_id);
   if (is_new) entry->second = out_.add(Symbol{entry->first, 0, 0, elf::stb_global});
@@ -300,6 +309,8 @@ void Output::copy_relocations(SectionRef from) {
         !plan_.variants[from.variant].is_in_code(*target.symbol) ||
         plan_.of({from.variant, target.symbol->section}).home.variant == from.variant) {
       address = address_of(from.variant, target);
+    } else if (out_.arch == Arch::aarch64) {
+      address.symbol = absolute_zero();
     }
     relocations.push_back(
         {relocation.offset + placement.shift, relocation.type, address.symbol, address.addend});

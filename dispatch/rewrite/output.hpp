@@ -35,6 +35,7 @@ class Output {
   void copy_symbols(SectionRef ref, Placement placement);
   void export_symbols(SectionRef ref);
   SymbolId section_symbol(SectionId section);
+  SymbolId absolute_zero();
   SymbolId global(std::string_view name);
   SymbolId define(Symbol symbol);
   SymbolId named(std::string_view original_name);
@@ -45,6 +46,7 @@ class Output {
   void add_stub(const Stub& stub);
   void add_inner_stub(const Stub& stub);
   void add_split_markers(const Stub& stub);
+  void explain_missing_name(const std::string& name);
   Symbol add_stub_code(const Stub& stub, const std::vector<Address>& targets,
                        const std::string& group);
   Address branch_target(const Stub& stub, VariantId variant, const std::string& group,
@@ -63,6 +65,7 @@ class Output {
   std::vector<std::vector<SymbolId>> symbols_;      // by variant
   std::vector<SectionRef> unrelocated_;
   std::vector<SymbolId> section_symbols_;
+  SymbolId absolute_zero_ = no_id;
   std::unordered_map<std::string, SymbolId> globals_;
   std::map<std::pair<std::string_view, std::string_view>, std::vector<SectionRef>> unloaded_;
   std::vector<SymbolId> stub_symbols_;

@@ -179,6 +179,17 @@ void Output::add_split_markers(const Stub& stub) {
   }
 }
 
+// GNU ld and gold print such a section's text when another file refers to the name.
+void Output::explain_missing_name(const std::string& name) {
+  if (out_.container != Container::elf) return;
+  Section warning;
+  warning.name = ".gnu.warning." + name;
+  warning.bytes = "isacc: " + quoted(demangle(name)) +
+                  " passes a vector wider than the baseline's by value, so only its own set can "
+                  "call it. Pass the vector by reference, or dispatch the caller in the same set.";
+  out_.add(std::move(warning));
+}
+
 void Output::add_stub(const Stub& stub) {
   if (stub.kind == Stub::inner_call) return add_inner_stub(stub);
   if (stub.linkage == Stub::split) add_split_markers(stub);
@@ -203,6 +214,7 @@ void Output::add_stub(const Stub& stub) {
     symbol = {symbol.name, entry.value,     entry.size,   original->binding,
               entry.type,  original->other, entry.section};
     if (is_renamed) symbol.hide();
+    if (is_renamed && stub.linkage != Stub::merged) explain_missing_name(original->name);
   }
   // A local label cannot be overridden, as a local alias of the function could not be. It is an
   // assembler's temporary where there is a better name to show.

@@ -44,10 +44,13 @@ bool is_among(const std::string_view (&words)[count], std::string_view word) {
 
 }  // namespace
 
+bool is_wide_vector_function(std::string_view name) {
+  // The vector function ABI's letters for AVX, AVX2, AVX-512 and SVE.
+  return name.size() > 4 && starts_with(name, "_ZGV") && contains("cdes", name.substr(4, 1));
+}
+
 bool names_an_isa(std::string_view name) {
-  // The vector function ABI's letters for AVX, AVX2, AVX-512 and SVE, as in libmvec.
-  if (name.size() > 4 && starts_with(name, "_ZGV") && contains("cdes", name.substr(4, 1)))
-    return true;
+  if (is_wide_vector_function(name)) return true;
   const std::string lower = lower_case(name);
   const std::vector<std::string_view> words = words_of(lower);
   return std::any_of(std::begin(marks), std::end(marks),

@@ -6,6 +6,9 @@
 
 namespace isakit {
 
+/// A copy that libmvec or OpenMP's `declare simd` has for one ISA. Only code of that ISA calls it.
+bool is_wide_vector_function(std::string_view name);
+
 bool names_an_isa(std::string_view name);
 
 /// `path` in lower case, without the words that name an ISA and without punctuation. Builds of one

@@ -201,7 +201,12 @@ class Trial {
     ruling_.verdict = std::max(verdict(), Verdict::dispatched);
     while (detects_cpu && !strays.empty() && strays.back().rank > Rank::optional) strays.pop_back();
     if (strays.empty()) return;
-    const bool runs_here = rules_.selected[set] == isa && (strays[0].lacking & lacking_) != 0;
+    const auto can_trap = [&](const Hit& hit) {
+      return hit.rank != Rank::unreached && (hit.lacking & lacking_) != 0 &&
+             !is_wide_vector_function(module_.name_of(hit.function));
+    };
+    const bool runs_here =
+        rules_.selected[set] == isa && std::any_of(strays.begin(), strays.end(), can_trap);
     conclude(runs_here ? Verdict::unguarded : Verdict::review, Cause::variant_exceeds_isa, strays,
              ~allowed, &reach);
   }

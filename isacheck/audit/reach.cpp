@@ -76,8 +76,10 @@ std::vector<Seed> export_seeds(const Module& module, bool detects_cpu) {
     const std::uint32_t function = root.function;
     if (root.entrance != Entrance::exported || is_internal[function]) continue;
     if (detects_cpu && module.functions[function].is_pointed_to) continue;
-    const bool warns = module.sets.empty() && (names_an_isa(module.name_of(function)) ||
-                                               names_an_isa(module.area_of(function).member));
+    const std::string_view name = module.name_of(function);
+    const bool warns = module.sets.empty()
+                           ? names_an_isa(name) || names_an_isa(module.area_of(function).member)
+                           : is_wide_vector_function(name);
     seeds.push_back({function, warns ? Rank::optional : Rank::exported});
   }
   return seeds;

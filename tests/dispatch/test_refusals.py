@@ -60,7 +60,8 @@ def test_a_wide_vector_links_inside_the_set_and_not_across_its_edge(tmp_path, co
         f"third({'float' if type_ == 'Wide' else type_}"
         in run(*link, cwd=tmp_path, status=1).stderr
     )
-    run(ISACC, *link, cwd=tmp_path)
+    assert "Pass the vector by reference" in run(*link, cwd=tmp_path, status=1).stderr
+    assert run(ISACC, *link, cwd=tmp_path).stderr == ""
     for cpu in ("x86-64", "Haswell"):
         run(*emulated(cpu), tmp_path / "a.out")
 

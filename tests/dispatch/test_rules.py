@@ -13,13 +13,13 @@ SAMPLE = [
     ("gcc", "-O2", "shared"),
     ("gcc", "-O2", "static"),
     ("clang", "-O0", "shared"),
-    ("clang", "-O2", "objects"),
+    ("clang", "-O2 -g", "objects"),
     ("musl", "-O0", "static"),
     ("musl", "-O2", "shared"),
     ("arm-gcc", "-O2 -mbranch-protection=standard", "objects"),
-    ("arm-gcc", "-O0", "shared"),
+    ("arm-gcc", "-O0 -g", "shared"),
     ("arm-clang", "-O2 -mbranch-protection=standard", "shared"),
-    ("arm-clang", "-O0", "static"),
+    ("arm-clang", "-O0 -g", "static"),
 ]
 EVERYTHING = list(itertools.product(PLATFORMS, ["-O0", "-O2"], ["objects", "shared", "static"]))
 

@@ -32,7 +32,9 @@ TO_ARM = {
     '"vpternlogd .*"xmm15"': '"eor3 z31.d, z31.d, z31.d, z31.d" ::: "v31"',
     "-fcf-protection": "-mbranch-protection=standard",
 }
-X86_ONLY = "immintrin|__m256|vector_size|target(_clones)?\\(|Eigen/|hwy/|libomp|fused|%eax"
+X86_ONLY = (
+    "immintrin|__m256|vector_size|target(_clones)?\\(|Eigen/|hwy/|libomp|fused|%eax|GLIBC_2.2"
+)
 
 
 def arm_runs():

@@ -9,11 +9,13 @@ namespace {
 using namespace std::string_view_literals;
 
 // As format 1 is stored in users' files. It must always read, and its id must not change.
+// NOLINTBEGIN(bugprone-string-literal-with-embedded-nul)
 constexpr std::string_view first_format =
     "\7\0\0\0\x40\0\0\0\1\0\0\0isakit\0\0"
     "\0\0\0\0\0\0\0\0\0\0\0\0"
     "main\0"
     "7e9d5e05\0x86-64\0x86-64-v2\0x86-64-v3\0x86-64-v4\0\0"sv;
+// NOLINTEND(bugprone-string-literal-with-embedded-nul)
 
 }  // namespace
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from harness import ISACHECK, LEVELS, run
+from isacheck.run.running import command_for, need_engine
 from isapack.packing import compile_c, library, make_wheel, merge, module, pack, unpack
 
 OLD, NEW = "x86-64", "x86-64-v3"
@@ -76,3 +77,9 @@ def test_damage_is_never_passed(packed, merged, tmp_path):
     next(site.glob("demo/_fast.abi3.so.x86-64-v2.*")).unlink()
     for path in (tmp_path / "cut", tmp_path / "altered", site):
         assert "damaged" in run(ISACHECK, "--cpu", OLD, path, status=2).stderr
+
+
+def test_a_packed_executable_runs_as_an_older_cpu(packed):
+    need_engine("ptrace")
+    done = run(*command_for("ptrace"), packed, env={"ISAKIT_VERBOSE": "1"})
+    assert "runs x86-64-v2" in done.stderr

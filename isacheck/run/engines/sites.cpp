@@ -6,6 +6,7 @@
 #include <thread>
 #include <unordered_set>
 
+#include "formats/packed_exe.hpp"
 #include "isacheck/code/walk.hpp"
 
 namespace isakit::run {
@@ -196,6 +197,8 @@ Survey survey_all(const Image& image, FeatureSet lacking) {
 }  // namespace
 
 std::vector<std::uint64_t> breakpoint_sites(std::string_view elf_file, FeatureSet lacking) {
+  // isapack's launcher runs on any CPU, and would take a breakpoint for damage.
+  if (read_packed_exe(ElfFile(elf_file))) return {};
   const Image image = load_elf(ElfFile(elf_file));
   Survey survey = survey_all(image, lacking);
   Addresses pointed_to;

@@ -138,6 +138,12 @@ def test_the_top_variant_is_held_to_its_isa_too(tmp_path, instruction):
     assert verdict("haswell", path) == "review"
 
 
+@pytest.mark.parametrize("flags", [(), SHARED])
+def test_openmps_vector_copies_are_no_crash(tmp_path, flags):
+    source = "#pragma omp declare simd\nfloat square(float x) { return x * x; }\n" + WORK + CALLER
+    assert verdict("x86-64", fat(tmp_path / "out", source, "-fopenmp-simd", *flags)) == "review"
+
+
 @pytest.mark.parametrize("kind", ["program", "library"])
 def test_a_native_static_library_beside_the_set(tmp_path, kind):
     run("ar", "rc", tmp_path / "lib.a", build(tmp_path / "n.o", WORK, "-c", "-march=haswell"))
