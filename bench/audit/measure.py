@@ -85,9 +85,8 @@ def main() -> None:
             (["objdump", "-d", *needs] if needs else ["true"], one),
         )
         print(f"{options.library.name}, with its dependencies: {describe(options.library, ours)}")
-        print(
-            f"objdump -d on the same files: {(peer.seconds + rest.seconds) / ours.seconds:.1f} times as long"
-        )
+        both = peer.seconds + rest.seconds
+        print(f"objdump -d on the same files: {both / ours.seconds:.1f} times as long")
         print(f"objdump -d on the library alone: {peer.seconds / ours.seconds:.1f} times as long")
 
         small, large = replicate(folder, 5), replicate(folder, 50)
