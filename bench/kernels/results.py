@@ -54,7 +54,7 @@ def table(heading: str, columns: list[str], rows: Iterable[list[str]]) -> str:
 
 def speedup_table(results: Results) -> str:
     def cell(timing: Timing) -> str:
-        return f"{timing.speedup:.2f}" + " †" * (timing.speedup < timing.goal)
+        return f"{timing.speedup:.2f}" + " †" * (round(timing.speedup, 2) < timing.goal)
 
     rows = (
         [name, f"{first.goal:g}", *(cell(cases[name]) for cases in results.peers.values())]
@@ -95,4 +95,5 @@ def jit_table(results: Results) -> str:
 
 def markdown(results: Results, setup: str) -> str:
     tables = (make(results) for make in (speedup_table, time_table, jit_table))
-    return "\n".join(["", setup + "\n", *tables, ""])
+    chart = "![Speed as a multiple of the best peer's](kernels.svg)\n"
+    return "\n".join(["", setup + "\n", chart, *tables, ""])

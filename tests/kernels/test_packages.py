@@ -27,8 +27,9 @@ def test_pip_installs_the_module_from_the_checkout(tmp_path):
     for tool in ("nanobind", "scikit_build_core"):
         pytest.importorskip(tool)
     # The build is kept short, since test_python.py covers every variant.
-    settings = {"ISAKIT_ISACC": ISACC, "ISAKIT_ISAS": "x86-64"}
+    settings = {"ISAKIT_ISACC": ISACC, "ISAKIT_ISAS": "x86-64", "CMAKE_CXX_FLAGS_DEBUG": "-O0"}
     options = [f"--config-settings=cmake.define.{name}={value}" for name, value in settings.items()]
+    options.append("--config-settings=cmake.build-type=Debug")
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--target", tmp_path]
     run(sys.executable, "-m", "pip", "install", *offline, *options, ROOT / "kernels", timeout=1100)
     assert {"py.typed", "_native.pyi"} <= {file.name for file in tmp_path.glob("isakit_kernels/*")}
