@@ -5,6 +5,8 @@
 // at once, it holds them in a parameter pack.
 #pragma once
 
+#define HWY_IS_DEBUG_BUILD 0  // its assertions call into Highway's library, which is not linked
+
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
