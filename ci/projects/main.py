@@ -109,7 +109,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--isacc", type=Path, default=root / "build/release/bin/isacc")
     parser.add_argument("--work", type=Path, default=root / "build/real-projects")
     parser.add_argument("--no-tests", action="store_true", help="only build and measure")
-    parser.add_argument("--reuse", action="store_true", help="keep the last dispatched builds too")
+    parser.add_argument("--reuse", action="store_true", help="keep the builds of the last run")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(names)}")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(names):
@@ -133,7 +133,7 @@ def main() -> None:
         archive = debian_sources.tarball(project.package, work)
         trees = {kind: make_tree(project, kind, work) for kind in ["fat", *LEVELS, "native"]}
         seconds = {
-            kind: build(project, tree, archive, kind != "fat" or arguments.reuse)
+            kind: build(project, tree, archive, arguments.reuse)
             for kind, tree in trees.items()
         }
         compared = [trees["fat"], trees["x86-64"], trees["native"]]

@@ -9,12 +9,10 @@
 #if defined(__GNUC__) && (defined(__linux__) || defined(_WIN64))
 
 /* The details use C99, also in a project that asks for less. */
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wvariadic-macros"
+#pragma GCC system_header
 
 #include "detail/detect.h"
 #include "detail/search.h"
-#pragma GCC diagnostic pop
 
 /* The canonical name of the ISA that the set runs, such as "x86-64-v3". Null if no loaded image has
  * a set of that name, or if the CPU is below its baseline. Where several images have one, the
