@@ -133,8 +133,7 @@ def main() -> None:
         archive = debian_sources.tarball(project.package, work)
         trees = {kind: make_tree(project, kind, work) for kind in ["fat", *LEVELS, "native"]}
         seconds = {
-            kind: build(project, tree, archive, arguments.reuse)
-            for kind, tree in trees.items()
+            kind: build(project, tree, archive, arguments.reuse) for kind, tree in trees.items()
         }
         compared = [trees["fat"], trees["x86-64"], trees["native"]]
         fat_size, size = (stripped_size(project, tree) for tree in compared[:2])
