@@ -49,8 +49,9 @@ class GraphBuilder {
 
   std::vector<DataNode> build() {
     add_roots();
+    // NOLINTNEXTLINE(modernize-loop-convert): examining a node adds more
     for (std::size_t id = 0; id < nodes_.size(); ++id) {
-      DataNode node = nodes_[id];  // examining it adds nodes
+      DataNode node = nodes_[id];
       examine(node);
       nodes_[id] = std::move(node);
     }
@@ -201,6 +202,7 @@ class GraphBuilder {
     const SectionRef target{places.front().variant, places.front().place.section};
     if (first.kind == Pointee::data) {
       std::vector<SectionRef> members;
+      members.reserve(places.size());
       for (const Destination& each : places) members.push_back({each.variant, each.place.section});
       node.targets.push_back(node_for(members));
     } else if (is_data(target)) {

@@ -43,7 +43,7 @@ Object Output::build() {
   copy_sections();
   for (const Stub& stub : plan_.stubs) add_stub(stub);
   for (const GateList& list : plan_.gate_lists) fill_gate_list(list);
-  // Following a relocation can bring in another section.
+  // NOLINTNEXTLINE(modernize-loop-convert): a relocation can bring in another section
   for (std::size_t at = 0; at < unrelocated_.size(); ++at) copy_relocations(unrelocated_[at]);
   return std::move(out_);
 }
@@ -269,8 +269,8 @@ Address Output::own_address(VariantId variant, const Symbol& symbol, std::int64_
     const Symbol* twin = keeper.symbol_at({home.section, symbol.value});
     if (twin != nullptr && twin->type == symbol.type)
       id = symbols_[home.variant][keeper.id_of(*twin)];
-    if (!symbol.is_local() && (twin = keeper.global(symbol.name)) != nullptr &&
-        twin->section == home.section) {
+    twin = symbol.is_local() ? nullptr : keeper.global(symbol.name);
+    if (twin != nullptr && twin->section == home.section) {
       id = symbols_[home.variant][keeper.id_of(*twin)];
     }
   }

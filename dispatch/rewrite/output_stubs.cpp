@@ -197,10 +197,10 @@ void Output::add_stub(const Stub& stub) {
   if (stub.linkage != Stub::plain) {
     group = names_.of_set(least_name(stub), "stub" + std::to_string(stub.names.size()));
   }
-  std::vector<Address> targets;
+  std::vector<Address> targets(plan_.variant_count());
   Address missing;
   for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
-    targets.push_back(branch_target(stub, variant, group, missing));
+    targets[variant] = branch_target(stub, variant, group, missing);
   }
   Symbol entry = add_stub_code(stub, targets, group);
   if (stub.kind == Stub::resolver) entry.type = elf::stt_gnu_ifunc;
