@@ -8,23 +8,22 @@ function(_isakit_target arch_out system_out)
     if(CMAKE_CXX_COMPILER_LOADED)
       set(file target.cpp)
     endif()
-    set(probe [[
+    # Two probes, since some compilers stop at the first #error.
+    set(arch_probe [[
 #if (defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))) && !defined(__ILP32__)
 #error isakit_arch_is x86-64
 #elif (defined(__AARCH64EL__) || defined(_M_ARM64)) && !defined(__ILP32__)
 #error isakit_arch_is aarch64
 #endif
+]])
+    set(system_probe [[
 #if defined(__linux__) && !defined(__ANDROID__)
 #error isakit_system_is linux
 #elif defined(__MINGW64__) && defined(__x86_64__)
 #error isakit_system_is mingw
 #endif
 ]])
-    # The usual link test of flags is not wanted, and some compilers stop at the first #error.
     set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
-    string(FIND "${probe}" "#if defined(__linux__)" middle)
-    string(SUBSTRING "${probe}" 0 ${middle} arch_probe)
-    string(SUBSTRING "${probe}" ${middle} -1 system_probe)
     set(answers "")
     foreach(question arch system)
       try_compile(ignored SOURCE_FROM_VAR ${file} ${question}_probe NO_CACHE OUTPUT_VARIABLE said)
