@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -20,12 +21,28 @@ QEMU_CPUS = {
     "x86-64-v3": "Haswell",
 }
 
+NEW_IN_LEVEL = {"x86-64-v2": "SSE4.2", "x86-64-v3": "AVX2", "x86-64-v4": "AVX-512"}
+
+left_out = set()  # by the running test; conftest.py empties it
+
+
+def leave_out(reason):
+    """Counts a part of the running test as a skipped case, and lets the rest go on."""
+    left_out.add(reason)
+
+
+def not_installed(what):
+    """Skips the test, or fails it under ci/test, which installs everything."""
+    if os.environ.get("ISAKIT_REQUIRE_TOOLS"):
+        pytest.fail(f"{what} is not installed, though ci/install-deps should have installed it")
+    pytest.skip(f"{what} is not installed")
+
 
 def need(*tools):
-    """Skips the test unless every tool is on PATH."""
+    """Ends the test unless every tool is on PATH."""
     for tool in tools:
         if not shutil.which(tool):
-            pytest.skip(f"{tool} is not installed")
+            not_installed(tool)
 
 
 def shared(path):
@@ -62,7 +79,26 @@ def emulated(cpu):
     return ["qemu-x86_64", "-cpu", QEMU_CPUS.get(cpu, cpu)]
 
 
+def lacks(level):
+    """The reason for not running a level."""
+    return f"{level.removeprefix('x86-64-')} was not run: this CPU lacks {NEW_IN_LEVEL[level]}"
+
+
+@cache
+def _glibc_usage(*prefix):
+    return run(*prefix, "/lib64/ld-linux-x86-64.so.2", "--help").stdout
+
+
 def glibc_levels(*prefix):
-    """The levels that glibc finds on this CPU, or behind an emulator's command prefix."""
-    usage = run(*prefix, "/lib64/ld-linux-x86-64.so.2", "--help").stdout
-    return [level for level in LEVELS if level == "x86-64" or f"{level} (supported" in usage]
+    """The levels that glibc finds on this CPU, or behind an emulator's command prefix.
+    Each level that this CPU lacks counts as a skipped case of the test that asks."""
+    missing = [level for level in LEVELS[1:] if f"{level} (supported" not in _glibc_usage(*prefix)]
+    if not prefix:
+        left_out.update(map(lacks, missing))
+    return [level for level in LEVELS if level not in missing]
+
+
+def need_level(level):
+    """Skips the test unless this CPU has the level."""
+    if level != LEVELS[0] and f"{level} (supported" not in _glibc_usage():
+        pytest.skip(lacks(level))

@@ -4,8 +4,7 @@ import textwrap
 
 from harness import emulated, glibc_levels, run
 
-HOST_LEVELS = glibc_levels()
-BEST = HOST_LEVELS[-1]
+BEST = glibc_levels()[-1]
 CLANG = {"CC": "clang-19", "CXX": "clang++-19"}
 # The level that the compiler really builds for, whatever ISAKIT_ISA says.
 LEVEL_HEADER = """\

@@ -4,9 +4,7 @@ import os
 import shutil
 
 import pytest
-from harness import LEVELS, ROOT, emulated, need, run
-
-from .project import HOST_LEVELS
+from harness import LEVELS, ROOT, emulated, glibc_levels, need, run
 
 
 @pytest.fixture
@@ -23,7 +21,7 @@ def example(tmp_path, prefix):
 
 def check_each_level(program, outputs):
     expected = dict(zip(LEVELS, outputs, strict=True))
-    for level in HOST_LEVELS:
+    for level in glibc_levels():
         assert run(program, env={"ISAKIT_MAX_ISA": level}).stdout.endswith(expected[level] + "\n")
     for level in LEVELS[:3]:
         assert run(*emulated(level), program).stdout.endswith(expected[level] + "\n")

@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from harness import LEVELS, emulated, need, run
+from harness import LEVELS, emulated, glibc_levels, need, run
 
-from .project import BEST, HOST_LEVELS, Project, printer, reporter
+from .project import BEST, Project, printer, reporter
 
 
 def test_every_kind_of_target(project):
@@ -35,7 +35,7 @@ def test_every_kind_of_target(project):
         isakit_dispatch(main)
     """)
     project.make()
-    for level in HOST_LEVELS:
+    for level in glibc_levels():
         assert project.output(cap=level) == [level] * 5
     assert project.output_on("x86-64") == ["x86-64"] * 5
 

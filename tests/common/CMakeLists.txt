@@ -6,8 +6,10 @@ set(ISAKIT_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
 
 add_library(isakit_test_main STATIC main.cpp)
 target_link_libraries(isakit_test_main PUBLIC Catch2::Catch2 isakit_settings)
-target_compile_definitions(isakit_test_main PUBLIC
-  ISAKIT_CATCH_MAJOR=${Catch2_VERSION_MAJOR} ISAKIT_SHARED_DIR="${ISAKIT_SHARED_DIR}")
+target_compile_definitions(isakit_test_main PUBLIC ISAKIT_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+
+# The Catch2 programs. Their tests have the label `unit`.
+add_custom_target(unit_tests)
 
 # isakit_unit_test(<name> SOURCES <src>... LIBRARIES <lib>...): one Catch2 program, one CTest test.
 function(isakit_unit_test name)
@@ -15,6 +17,14 @@ function(isakit_unit_test name)
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE isakit_test_main ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES LABELS unit)
+  add_dependencies(unit_tests ${name}_test)
+endfunction()
+
+# isakit_skipped_test(<name> <reason>): stands for tests that this configuration leaves out.
+function(isakit_skipped_test name reason)
+  add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "cases: 1 skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
 endfunction()
 
 # isakit_system_test(<file>...): pytest files that drive the built tools, one CTest test each.

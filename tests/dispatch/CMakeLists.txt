@@ -2,7 +2,8 @@ isakit_unit_test(driver SOURCES driver_test.cpp words_windows_test.cpp LIBRARIES
 
 add_library(sample_object OBJECT cases/inline_code.cpp)
 target_compile_definitions(sample_object PRIVATE INSIDE)
-target_compile_options(sample_object PRIVATE -ffunction-sections -fdata-sections -fno-lto -g0)
+target_compile_options(sample_object PRIVATE -ffunction-sections -fdata-sections -fno-lto -g0
+                       -fno-sanitize=all)
 isakit_unit_test(object SOURCES object_test.cpp LIBRARIES isakit_rewrite)
 target_compile_definitions(object_test PRIVATE SAMPLE_OBJECT="$<TARGET_OBJECTS:sample_object>")
 add_dependencies(object_test sample_object)

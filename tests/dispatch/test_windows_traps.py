@@ -1,6 +1,5 @@
-"""The optional trap cases, built by MinGW and run under Wine at each cap."""
+"""The traps, built by MinGW and run under Wine at each cap."""
 
-import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,9 +7,9 @@ from pathlib import Path
 import pytest
 from dispatch.mingw import GCC, GXX, lld, private_wine
 from dispatch.platforms import IS_FULL_RUN
-from harness import ISACC, LEVELS, SHARED, glibc_levels, run, shared
+from harness import ISACC, glibc_levels, leave_out, run
+from traps.runner import TRAPS, expecting
 
-HEADER = re.compile(r"^// (flags|link|only|kernels|shared|may-refuse|must-refuse): (.+)$", re.M)
 LAYOUTS = {"-O0": ["kernel-first"], "-O2": ["caller-first", "dll"]}
 if IS_FULL_RUN:
     LAYOUTS = dict.fromkeys(LAYOUTS, ("kernel-first", "caller-first", "dll"))
@@ -55,65 +54,67 @@ NEEDS_LLD = {"alias", "weak_override"}
 LINK_FLAGS = {"hardened_flags": "-fstack-protector", "replace_operator_new": "-static"}
 
 
-def is_for_mingw(case):
-    return case.stem not in NOT_FOR_WINDOWS and "// only: clang" not in case.read_text()
+GCC_TRAPS = [trap for trap in TRAPS if trap.header.get("only") != "clang"]
 
 
-CASES = [case for case in sorted(SHARED.glob("traps/*.c*")) if is_for_mingw(case)]
+def layouts_for(trap, optimisation):
+    can_be_dll = trap.fits(GCC, "shared") and trap.name not in NOT_AS_A_DLL
+    return [layout for layout in LAYOUTS[optimisation] if layout != "dll" or can_be_dll]
 
 
-def check_case(wine, case, optimisation, folder):
-    header = dict(HEADER.findall(case.read_text()))
-    compiler = GCC if case.suffix == ".c" else GXX
-    flags = [optimisation, *shlex.split(header.get("flags", "")), f"-I{folder.parent}", "-c", case]
-    kernels = [f"kernel{n + 1}.o" for n in range(int(header.get("kernels", 1)))]
+def check_trap(wine, levels, trap, optimisation, folder):
+    compiler = GCC if trap.source.suffix == ".c" else GXX
+    flags = [optimisation, *trap.words("flags"), f"-I{folder.parent}", "-c", trap.source]
+    kernels = {f"kernel{n}.o": each for n, each in enumerate(trap.kernel_definitions, 1)}
     folder.mkdir()
-    for number, kernel in enumerate(kernels, 1):
-        done = run(
-            ISACC, compiler, *flags, f"-DKERNEL={number}", "-o", kernel, cwd=folder, status=None
-        )
-        refusal = header.get("must-refuse") or header.get("may-refuse")
-        if done.returncode != 0 and refusal and refusal in done.stderr:
+    for kernel, definition in kernels.items():
+        done = run(ISACC, compiler, *flags, definition, "-o", kernel, cwd=folder, status=None)
+        if done.returncode != 0 and trap.accepts_refusal(done.stderr):
             return
         assert done.returncode == 0, done.stderr
-    assert "must-refuse" not in header
+    assert "must-refuse" not in trap.header
     run(compiler, *flags, "-o", "caller.o", cwd=folder)
 
-    linker = lld() if case.stem in NEEDS_LLD else [compiler]
-    link_flags = shlex.split(LINK_FLAGS.get(case.stem, header.get("link", "")))
+    linker = lld() if trap.name in NEEDS_LLD else [compiler]
+    link_flags = shlex.split(LINK_FLAGS.get(trap.name, trap.header.get("link", "")))
     inputs = {
         "kernel-first": [*kernels, "caller.o"],
         "caller-first": ["caller.o", *kernels],
         "dll": ["caller.o", "kernel.dll"],
     }
-    for layout in LAYOUTS[optimisation]:
+    for layout in layouts_for(trap, optimisation):
         if layout == "dll":
-            if header.get("shared") == "no" or case.stem in NOT_AS_A_DLL:
-                continue
             run(*linker, "-shared", *kernels, *link_flags, "-o", "kernel.dll", cwd=folder)
         run(*linker, *inputs[layout], *link_flags, "-o", f"{layout}.exe", cwd=folder)
-        for isa in glibc_levels():
-            variables = {"ISAKIT_MAX_ISA": isa, "TRAP_LEVEL": str(LEVELS.index(isa) + 1)}
-            wine.run(f"{layout}.exe", cwd=folder, env=variables)
+        for isa in levels:
+            wine.run(f"{layout}.exe", cwd=folder, env={"ISAKIT_MAX_ISA": isa} | expecting(isa))
 
 
 @pytest.fixture(scope="module")
 def outcomes(request, tmp_path_factory):
-    """Every selected case, started in the background, since pytest runs one test at a time."""
-    shared("traps")
+    """Every selected trap, started in the background, since pytest runs one test at a time."""
     folder = tmp_path_factory.mktemp("traps")
     for library in ("eigen3", "hwy"):
         (folder / library).symlink_to(Path("/usr/include") / library)
     tests = [item for item in request.session.items if item.module is request.module]
+    levels = glibc_levels()
     with private_wine() as wine, ThreadPoolExecutor(2) as pool:
         yield {
-            test.name: pool.submit(check_case, wine, folder=folder / str(n), **test.callspec.params)
+            test.name: pool.submit(
+                check_trap, wine, levels, folder=folder / str(n), **test.callspec.params
+            )
             for n, test in enumerate(tests)
+            if test.callspec.params["trap"].name not in NOT_FOR_WINDOWS
         }
         pool.shutdown(cancel_futures=True)
 
 
 @pytest.mark.parametrize("optimisation", LAYOUTS)
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
-def test_trap(request, outcomes, case, optimisation):
+@pytest.mark.parametrize("trap", GCC_TRAPS, ids=lambda trap: trap.name)
+def test_trap(request, outcomes, trap, optimisation):
+    if trap.name in NOT_FOR_WINDOWS:
+        pytest.skip("a trap was not run on Windows: an ordinary MinGW build fails it too")
+    if "dll" in LAYOUTS[optimisation] and trap.name in NOT_AS_A_DLL:
+        leave_out("a trap was not run as a DLL: it needs what no DLL can do")
+    glibc_levels()  # so that a missing level counts against each trap
     outcomes[request.node.name].result()

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ISAPACK, LEVELS, QEMU_CPUS, emulated, glibc_levels, need, run
+from harness import ISAPACK, LEVELS, QEMU_CPUS, emulated, glibc_levels, need, not_installed, run
 from isapack.packing import DATA, compile_c, library, pack
 
 DAMAGED = "truncated or damaged, so nothing was run"
@@ -258,7 +258,7 @@ def test_debians_kalign(tmp_path):
     names = {"x86-64": "plain", "x86-64+sse4.1": "sse4.1", "x86-64+avx": "avx", "avx2": "avx2"}
     inputs = {isa: Path(f"/usr/lib/kalign/kalign-{name}") for isa, name in names.items()}
     if not inputs["avx2"].exists():
-        pytest.skip("Debian's kalign is not installed")
+        not_installed("Debian's kalign")
     pack("exe", tmp_path / "kalign", inputs, "--mode", "in-place")
     fasta = ">a\nMKVLAAGIVGLLLAQ\n>b\nMKVLAGIVGLLAQ\n>c\nMRVLAAGIVALLLSQ\n"
 

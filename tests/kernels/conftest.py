@@ -2,14 +2,14 @@ import importlib
 import sys
 
 import pytest
-from harness import BUILD
+from harness import BUILD, not_installed
 
 
 @pytest.fixture(scope="session")
 def module_path():
     folder = BUILD / "kernels" / "python"
     if not any(folder.glob("isakit_kernels/_native*")):
-        pytest.skip("the Python module was not built")
+        not_installed("the kernels' Python module, which needs nanobind,")
     return str(folder)
 
 

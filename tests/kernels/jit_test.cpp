@@ -57,7 +57,7 @@ std::string why_no_jit(Index width, Index taps = 4) {
 }
 
 bool lacks_jit() {
-  if (!has_avx2()) WARN("skipped: " << isa() << " has no JIT");
+  if (!has_avx2()) skip_case("a test of the JIT was not run below v3: there is no JIT there");
   return !has_avx2();
 }
 

@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from harness import ISACC, ISACHECK, ROOT, glibc_levels, run
+from harness import ISACC, ISACHECK, ROOT, glibc_levels, leave_out, run
 
 
 def example(language):
@@ -21,6 +21,8 @@ def test_the_manuals_program_links_the_installed_component(prefix, tmp_path):
     assert run(tmp_path / "build/app").stdout == f"11 on {glibc_levels()[-1]}\n"
     if ISACHECK.exists():
         assert "verified" in run(ISACHECK, "--cpu", "x86-64", tmp_path / "build/app").stdout
+    else:
+        leave_out("isacheck is not built")
 
 
 def test_pip_installs_the_module_from_the_checkout(tmp_path):

@@ -8,7 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from harness import LEVELS, emulated, glibc_levels, run
+from harness import LEVELS, emulated, need_level, run
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -258,8 +258,7 @@ SMOKE = """if True:
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_the_cap_selects_the_variant(module_path, level):
-    if level not in glibc_levels():
-        pytest.skip(f"this CPU lacks {level}")
+    need_level(level)
     env = {"PYTHONPATH": module_path, "ISAKIT_MAX_ISA": level}
     assert run(sys.executable, "-c", SMOKE, env=env).stdout == f"{level}\n"
 

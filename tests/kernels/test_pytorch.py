@@ -6,7 +6,7 @@ import pytest
 
 @pytest.fixture
 def torch():
-    return pytest.importorskip("torch")
+    return pytest.importorskip("torch", reason="PyTorch is not installed: it is too large for CI")
 
 
 @pytest.mark.filterwarnings("ignore:Using padding='same'")

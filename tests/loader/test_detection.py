@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import ISACHECK, LEVELS, ROOT, emulated, glibc_levels, need, run
+from harness import ISACHECK, LEVELS, ROOT, emulated, glibc_levels, leave_out, need, run
 
 TABLE = (ROOT / "loader/include/isakit/detail/table.h").read_text()
 ROW = r'ROW\(\w+, "([^"]+)", (\w+), (\d+), .* "(\S*)", "(\w*)"\)'
@@ -91,7 +91,8 @@ def test_an_isa_holds_every_feature_that_its_flags_turn_on(compiler):
     for isa, flags in cases:
         done = run(compiler, *flags, "-dM", "-E", "-", input="", status=None)
         if done.returncode != 0:
-            continue  # older or newer than the feature
+            leave_out(f"a feature's flag was not checked: {compiler} does not know it")
+            continue
         macros = set(re.findall(r"define (\w+)", done.stdout))
         enabled = {names[0] for names, *_, macro in X86_ROWS if macro in macros}
         held = set(report(cpu=isa)["features"])

@@ -1,5 +1,5 @@
-# test_from_source.py is too slow for CTest: ci/test-wheels runs it.
 isakit_system_test(test_cpack.py test_wheels.py)
+isakit_skipped_test(packages.from_source "wheels were not built from source: ci/test-wheels does that")
 
 # Never built. It tells clang-tidy how the example's sources are compiled.
 find_package(Python3 QUIET COMPONENTS Interpreter Development.Module)

@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import ISACC, glibc_levels, need, run
+from harness import ISACC, need, run
 
 DATA = Path(__file__).parent / "data"
 IS_FULL = os.environ.get("ISAKIT_MATRIX") == "full"
 LINKERS = ["bfd", "gold", "lld", "mold"]
-HOST_LEVELS = glibc_levels()
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import re
 import shutil
 
 import pytest
-from harness import ISACC, need, run
-from toolchains.matrix import COMPILERS, DATA, HOST_LEVELS, IS_FULL, cap, combinations
+from harness import ISACC, glibc_levels, need, run
+from toolchains.matrix import COMPILERS, DATA, IS_FULL, cap, combinations
 
-LEVELS = sorted({HOST_LEVELS[0], HOST_LEVELS[-1]})
-BEST = HOST_LEVELS[-1]
+LEVELS = sorted({glibc_levels()[0], glibc_levels()[-1]})
+BEST = glibc_levels()[-1]
 each_compiler = pytest.mark.parametrize("compiler", COMPILERS, ids=lambda each: each.name)
 
 
@@ -103,7 +103,7 @@ def test_perf_names_the_variant_and_the_line(probe, compiler, tmp_path):
     ]
     if run(*record, "true", status=None).returncode != 0:
         pytest.skip("this system does not allow perf to record")
-    level = HOST_LEVELS[:3][-1]  # v4 has nothing more for this loop, so it would run v3's copy
+    level = glibc_levels()[:3][-1]  # v4 has nothing more for this loop, so it would run v3's copy
     run(*record, probe(compiler, "-gdwarf-4 -O2"), "spin", env=cap(level))
     report = run("perf", "report", "-q", "-i", tmp_path / "log", "--sort", "symbol,srcline").stdout
     assert report.split()[2:4] == [variant("spin", level), f"probe.c:{line_of('hot')}"]
@@ -149,13 +149,15 @@ def gcov_counts(compiler, folder):
 def test_gcov_counts_the_lines_of_the_variants_that_ran(compiler, flags, tmp_path):
     compiler.compile("probe.c", "probe.o", "--coverage", *flags.split(), cwd=tmp_path)
     compiler.link("bfd", "--coverage", "probe.o", "-o", "probe", cwd=tmp_path)
-    for done, level in enumerate(reversed(HOST_LEVELS), 1):
+    for done, level in enumerate(reversed(glibc_levels()), 1):
         assert run(tmp_path / "probe", env=cap(level)).stderr == ""
         counts = gcov_counts(compiler, tmp_path)
         assert counts.items() >= common_counts(done).items()
         assert counts[line_of("in every variant")] == 7 * done
-        for each in HOST_LEVELS:
-            assert counts.get(line_of(f"at {each}"), 0) == (7 if each in HOST_LEVELS[-done:] else 0)
+        for each in glibc_levels():
+            assert counts.get(line_of(f"at {each}"), 0) == (
+                7 if each in glibc_levels()[-done:] else 0
+            )
 
 
 @each_compiler
@@ -167,10 +169,10 @@ def test_variants_without_their_own_lines_share_the_usual_coverage_files(compile
         source.write_text(first_lines + loop)
         run(ISACC, driver, "--coverage", "-c", source.name, cwd=tmp_path)
     run(driver, "--coverage", "loop.o", "-o", "loop", cwd=tmp_path)
-    for level in HOST_LEVELS:
+    for level in glibc_levels():
         assert run(tmp_path / "loop", env=cap(level)).stderr == ""
     assert sorted(path.name for path in tmp_path.glob("*.gc*")) == ["loop.gcda", "loop.gcno"]
-    assert gcov_counts(compiler, tmp_path)[7] == 5 * len(HOST_LEVELS)
+    assert gcov_counts(compiler, tmp_path)[7] == 5 * len(glibc_levels())
 
 
 @pytest.mark.parametrize("compiler", [c for c in COMPILERS if c.is_clang], ids=lambda c: c.name)
@@ -179,7 +181,7 @@ def test_llvm_cov_counts_lines_and_isacc_names_its_limit(compiler, tmp_path):
     assert run(*command, "-c", DATA / "sum.c", cwd=tmp_path).stderr == ""
     program = tmp_path / "probe"
     assert "only the baseline's" in run(*command, DATA / "probe.c", "-o", program).stderr
-    for done, level in enumerate(reversed(HOST_LEVELS), 1):
+    for done, level in enumerate(reversed(glibc_levels()), 1):
         run(program, env=cap(level) | {"LLVM_PROFILE_FILE": f"{level}.raw"}, cwd=tmp_path)
         merge = [compiler.tool("", "llvm-profdata"), "merge", *tmp_path.glob("*.raw")]
         run(*merge, "-o", tmp_path / "all")
@@ -200,7 +202,7 @@ def test_profile_guided_build(compiler, tmp_path):
         run(*merge, "-o", tmp_path / "default.profdata")
     compiler.compile("probe.c", "probe.o", "-O2", "-fprofile-use", cwd=tmp_path)
     compiler.link("bfd", "probe.o", "-o", "probe", cwd=tmp_path)
-    for level in HOST_LEVELS:
+    for level in glibc_levels():
         said = run(tmp_path / "probe", env=cap(level) | {"ISAKIT_VERBOSE": "1"}).stderr
         assert level in said
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pytest
-from harness import emulated, run
-from toolchains.matrix import HOST_LEVELS, cap, combinations
+from harness import emulated, glibc_levels, run
+from toolchains.matrix import cap, combinations
 
 
 @dataclass
@@ -122,7 +122,7 @@ def test_option(compiled, compiler, linker, name, tmp_path):
 
     program, image, objects, warnings = build(compiled, compiler, linker, row, tmp_path / "b", True)
     assert usual_warnings or not warnings
-    for level in HOST_LEVELS:
+    for level in glibc_levels():
         expected_here = f"{level} {level} {level}\n{rest}"
         assert output_of(program, env=cap(level)) == (0, expected_here, complaints)
     if row.is_emulable:
