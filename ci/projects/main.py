@@ -1,4 +1,4 @@
-"""Builds each project once per level, once with -march=native and once through isacc."""
+"""Builds each project for the baseline, with -march=native, and through isacc."""
 
 import argparse
 import os
@@ -131,16 +131,16 @@ def main() -> None:
         if arguments.names and project.name not in arguments.names:
             continue
         archive = debian_sources.tarball(project.package, work)
-        trees = {kind: make_tree(project, kind, work) for kind in ["fat", *LEVELS, "native"]}
+        trees = {kind: make_tree(project, kind, work) for kind in ["fat", "x86-64", "native"]}
         seconds = {
             kind: build(project, tree, archive, arguments.reuse) for kind, tree in trees.items()
         }
-        compared = [trees["fat"], trees["x86-64"], trees["native"]]
+        compared = list(trees.values())
         fat_size, size = (stripped_size(project, tree) for tree in compared[:2])
         if not arguments.no_tests:
             check(project, *compared[:2])
         fat, baseline, native = best_times(project, compared)
-        figures = [size, fat_size, sum(seconds[level] for level in LEVELS), seconds["fat"]]
+        figures = [size, fat_size, seconds["x86-64"], seconds["fat"]]
         totals = [total + figure for total, figure in zip(totals, figures, strict=True)]
         title = f"{project.name} {debian_sources.version(archive)}"
         print(f"{cells(title, figures)} {baseline / fat:.2f} | {native / fat:.2f} |", flush=True)
