@@ -13,6 +13,7 @@ include(GNUInstallDirs)
 include(cmake/project-settings.cmake)
 
 add_subdirectory(support)
+add_subdirectory(isa)
 add_subdirectory(loader)
 add_subdirectory(formats)
 add_subdirectory(dispatch)

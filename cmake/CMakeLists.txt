@@ -1,4 +1,3 @@
-set_property(GLOBAL PROPERTY ISAKIT_INCLUDE_DIR "${PROJECT_SOURCE_DIR}/loader/include")
 include(isakit-functions.cmake)
 
 if(ISAKIT_INSTALL)

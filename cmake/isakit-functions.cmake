@@ -1,5 +1,5 @@
 # isakit_dispatch and isakit_variant, and the way in to the other functions. See docs/cmake.md.
-# The includer sets the global property ISAKIT_INCLUDE_DIR.
+# The includer sets the global property ISAKIT_INCLUDE_DIRS, whose first has the feature table.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
 
@@ -119,7 +119,7 @@ function(isakit_dispatch target)
   set_target_properties(${target} PROPERTIES ISAKIT_BASELINE ${baseline} ISAKIT_ISA_LIST "${isas}"
                         ISAKIT_SET "${arg_SET}" _ISAKIT_ARCH ${arch})
   # A folder and not a target, so that an exported library does not ask for isakit.
-  get_property(headers GLOBAL PROPERTY ISAKIT_INCLUDE_DIR)
+  get_property(headers GLOBAL PROPERTY ISAKIT_INCLUDE_DIRS)
   target_include_directories(${target} SYSTEM PRIVATE "${headers}")
 
   foreach(keyword_and_option "SOURCES;--only" "EXCLUDE;--hold" "KEEP_FLAGS;--keep")

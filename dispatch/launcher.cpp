@@ -4,11 +4,11 @@
 #include <iostream>
 #include <iterator>
 
-#include "dispatch/dependencies.hpp"
-#include "dispatch/flags.hpp"
-#include "dispatch/job.hpp"
-#include "dispatch/modules.hpp"
-#include "dispatch/variants.hpp"
+#include "dispatch/cli/dependencies.hpp"
+#include "dispatch/compilers/flags.hpp"
+#include "dispatch/compilers/modules.hpp"
+#include "dispatch/compilers/variants.hpp"
+#include "dispatch/pipeline.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -48,7 +48,7 @@ class Launcher {
         inherited_(command_.options()),
         removed_(remove_isa_options(inherited_)),
         cache_(options.work_dir),
-        toolchain_(options.compiler, inherited_, cache_) {}
+        compiler_(identify_compiler(options.compiler, inherited_, cache_)) {}
 
   int run() {
     if (!removed_.empty()) {
@@ -72,14 +72,14 @@ class Launcher {
   }
 
  private:
-  Words compiler() const { return options_.launcher + options_.compiler; }
+  Words compile_command() const { return options_.launcher + options_.compiler; }
 
   Words plain_options(const Argument& source) const {
     const Role role = role_of(options_, source.text());
-    const ManifestSet set = set_for(options_, toolchain_.arch(), role);
+    const ManifestSet set = set_for(options_, compiler_->target().arch, role);
     const std::vector<std::size_t> isas = compiled_isas(options_, set, source.text());
     const Isa& lowest = set.isas[isas.empty() ? 0 : isas.front()];
-    return options_for(options_, toolchain_, inherited_, lowest, set.held);
+    return options_for(options_, *compiler_, inherited_, lowest, set.held);
   }
 
   int run_for_baseline() const {
@@ -92,7 +92,7 @@ class Launcher {
                                            [&](auto& each) { return is_ours(options_, each); });
     const Words mode = command_.has_compile_flag ? Words{"-c"} : Words{};
     const int status =
-        run_attached(compiler() + mode + to_words(arguments) + plain_options(source) +
+        run_attached(compile_command() + mode + to_words(arguments) + plain_options(source) +
                      command_.dependencies.words + output_flags(command_));
     if (status == 0) extend_dependencies(options_, command_.dependencies);
     return status;
@@ -119,14 +119,15 @@ class Launcher {
           "module interfaces are held to the baseline, since every importer reads the same one. "
           "Put the code to dispatch into an implementation unit.");
     }
-    const ManifestSet set = set_for(options_, toolchain_.arch(), role);
-    Job job{options_,   toolchain_, cache_, set,
+    const ManifestSet set = set_for(options_, compiler_->target().arch, role);
+    Job job{options_,   *compiler_, cache_, set,
             inherited_, source,     object, dependencies_of(product)};
-    if (command_.mode == Command::link && toolchain_.is_clang()) {
-      job.inherited.push_back({"-Qunused-arguments"});
+    if (command_.mode == Command::link) {
+      for (const std::string& flag : compiler_->unused_option_flags())
+        job.inherited.push_back({flag});
     }
     // No CPU is below such a baseline, so there is nothing to gate.
-    if (source.kind == Argument::header || (set.held && set.isas.front().features == 0)) {
+    if (source.kind == Argument::header || (set.held && set.isas.front().features.none())) {
       return compile_once(job);
     }
     std::optional<TemporaryFolder> folder;
@@ -147,7 +148,7 @@ class Launcher {
     const Words output =
         job.source.kind == Argument::header ? Words{} : Words{"-o", job.output.u8string()};
     const int status =
-        run_attached(compiler() + flatten(job.inherited) + plain_options(job.source) +
+        run_attached(compile_command() + flatten(job.inherited) + plain_options(job.source) +
                      job.dependencies.words + Words{"-c"} + to_words({job.source}) + output);
     if (status == 0 && job.dependencies.is_wanted) extend_dependencies(options_, job.dependencies);
     return status;
@@ -167,7 +168,7 @@ class Launcher {
       status = std::max(status, compile(argument, object, object));
     }
     if (std::none_of(rest.begin(), rest.end(), is_input)) return status;
-    return std::max(status, run_attached(compiler() + Words{"-c"} + to_words(rest) +
+    return std::max(status, run_attached(compile_command() + Words{"-c"} + to_words(rest) +
                                          command_.dependencies.words));
   }
 
@@ -200,8 +201,8 @@ class Launcher {
       argument = {Argument::other_input, {object.u8string()}, {}};
     }
     if (status != 0) return status;
-    const Words quiet = toolchain_.is_clang() ? Words{"-Qunused-arguments"} : Words{};
-    return run_attached(options_.compiler + quiet + to_words(arguments) + output_flags(command_));
+    return run_attached(options_.compiler + compiler_->unused_option_flags() + to_words(arguments) +
+                        output_flags(command_));
   }
 
   const Options& options_;
@@ -209,7 +210,7 @@ class Launcher {
   std::vector<Words> inherited_;
   Words removed_;
   Cache cache_;
-  Toolchain toolchain_;
+  std::unique_ptr<Compiler> compiler_;
 };
 
 }  // namespace

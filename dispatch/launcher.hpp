@@ -1,7 +1,7 @@
 // Decides what a compiler's command line calls for, and does it.
 #pragma once
 
-#include "dispatch/options.hpp"
+#include "dispatch/cli/options.hpp"
 
 namespace isakit {
 

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
-#include "dispatch/process.hpp"
 #include "dispatch/rewrite/rewrite.hpp"
+#include "isa/architecture.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -17,19 +18,18 @@ namespace fs = std::filesystem;
 
 // The loader runs between a caller and a callee, and perhaps before relocation has ended. So it
 // must leave the vector registers alone, and make no call that the compiler invents.
-Words freestanding_flags(const Toolchain& toolchain) {
+Words freestanding_flags(const Compiler& compiler) {
   Words flags = split_response(
       "-std=gnu11 -w -g0 -fno-lto -ffreestanding -fno-builtin -fno-jump-tables "
       "-fno-stack-protector -mgeneral-regs-only");
-  // Windows requires unwind records of every function that calls another.
+  const CompilerTarget& target = compiler.target();
   flags +=
-      toolchain.container() == Container::coff
+      format_of(target.container).needs_unwind_records
           ? Words{"-fno-ident", "-fasynchronous-unwind-tables"}
           : split_response("-fPIC -fno-plt -fno-asynchronous-unwind-tables -fno-unwind-tables");
-  flags.emplace_back(toolchain.is_clang() ? "-Oz" : "-Os");
-  return flags + (toolchain.arch() == Arch::x86_64
-                      ? Words{"-march=x86-64", "-fcf-protection=none"}
-                      : Words{"-march=armv8-a", "-mno-outline-atomics"});
+  return flags + Words{compiler.size_flag()} +
+         compiler_flags(levels_of(target.arch).front()).front() +
+         architecture(target.arch).loader_flags;
 }
 
 // As numbers, so that no name can mean anything to the assembler.
@@ -43,7 +43,7 @@ Words set_flags(const ManifestSet& set) {
           "-DISAKIT_SET_LINES=" + numbers + "0"};
 }
 
-std::string compile_part(const Toolchain& toolchain, const std::string& file, const Words& flags) {
+std::string compile_part(const Compiler& compiler, const std::string& file, const Words& flags) {
   const TemporaryFolder folder("isacc-");
   for (const LoaderFile& each : loader_files()) {
     const fs::path path = folder.path() / each.path;
@@ -52,10 +52,16 @@ std::string compile_part(const Toolchain& toolchain, const std::string& file, co
     write_file(path, each.text);
   }
   const fs::path object = folder.path() / "part.o";
+  const CompilerTarget& target = compiler.target();
+  const fs::path loader = folder.path() / "loader";
+  const char* const system = target.container == Container::coff ? "windows" : "linux";
+  Words command = target.bare_command + flags + Words{"-DISAKIT_DIGEST=" ISAKIT_LOADER_DIGEST};
+  for (const fs::path& each : {folder.path() / "isa/include", loader, loader / "os" / system,
+                               loader / "arch" / architecture(target.arch).identifier / system}) {
+    command.push_back("-I" + each.u8string());
+  }
   const Outcome outcome =
-      run_captured(toolchain.bare_command() + flags +
-                   Words{"-I" + (folder.path() / "include").u8string(), "-c",
-                         (folder.path() / "runtime" / file).u8string(), "-o", object.u8string()});
+      run_captured(command + Words{"-c", (loader / file).u8string(), "-o", object.u8string()});
   if (outcome.status != 0) {
     throw Error("the compiler cannot build isakit's loader. It said:\n" +
                 std::string(trim(outcome.output)));
@@ -63,14 +69,14 @@ std::string compile_part(const Toolchain& toolchain, const std::string& file, co
   return read_file(object);
 }
 
-// A part's group takes the name of its first global symbol, which holds the version or the set's
+// A part's group takes the name of its first global symbol, which holds the digest or the set's
 // id.
-void add_part(Object& object, const Toolchain& toolchain, const Cache& cache,
-              const std::string& file, const Words& flags) {
-  const std::string key =
-      "loader " ISAKIT_LOADER_DIGEST "\n" + toolchain.identity() + "\n" + file + join(flags, "\n");
+void add_part(Object& object, const Compiler& compiler, const Cache& cache, const std::string& file,
+              const Words& flags) {
+  const std::string key = "loader " ISAKIT_LOADER_DIGEST "\n" + compiler.target().identity + "\n" +
+                          file + join(flags, "\n");
   const Object part =
-      read_object(cache.get(key, [&] { return compile_part(toolchain, file, flags); }));
+      read_object(cache.get(key, [&] { return compile_part(compiler, file, flags); }));
   std::string group;
   for (const Symbol& symbol : part.symbols) {
     if (!symbol.is_local() && symbol.is_defined() && (group.empty() || symbol.name < group)) {
@@ -82,18 +88,18 @@ void add_part(Object& object, const Toolchain& toolchain, const Cache& cache,
 
 }  // namespace
 
-void add_loader(Object& object, const ManifestSet& set, const Toolchain& toolchain,
+void add_loader(Object& object, const ManifestSet& set, const Compiler& compiler,
                 const Cache& cache) {
-  const Words c_flags = freestanding_flags(toolchain) + Words{"-x", "c"};
+  const Words c_flags = freestanding_flags(compiler) + Words{"-x", "c"};
   const Words assembly_flags = set_flags(set) + Words{"-x", "assembler-with-cpp"};
   const std::string import = loader_symbol(set, "import");
   if (std::any_of(object.symbols.begin(), object.symbols.end(),
                   [&](const Symbol& symbol) { return symbol.name == import; })) {
-    add_part(object, toolchain, cache, "set.S", assembly_flags + Words{"-DISAKIT_SET_PYTHON"});
-    add_part(object, toolchain, cache, "python.c", c_flags);
+    add_part(object, compiler, cache, "set.S", assembly_flags + Words{"-DISAKIT_SET_PYTHON"});
+    add_part(object, compiler, cache, "python.c", c_flags);
   }
-  add_part(object, toolchain, cache, "set.S", assembly_flags);
-  add_part(object, toolchain, cache, "loader.c", c_flags);
+  add_part(object, compiler, cache, "set.S", assembly_flags);
+  add_part(object, compiler, cache, "loader.c", c_flags);
 }
 
 }  // namespace isakit

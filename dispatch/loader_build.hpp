@@ -5,13 +5,13 @@
 #include <string_view>
 #include <vector>
 
-#include "dispatch/toolchain.hpp"
+#include "dispatch/compilers/compiler.hpp"
 #include "formats/object.hpp"
 
 namespace isakit {
 
 struct LoaderFile {
-  std::string_view path;  ///< below loader/
+  std::string_view path;  ///< below the project's root
   std::string_view text;
 };
 
@@ -19,7 +19,7 @@ struct LoaderFile {
 const std::vector<LoaderFile>& loader_files();
 
 /// Adds the parts of the loader that the rewritten object needs.
-void add_loader(Object& object, const ManifestSet& set, const Toolchain& toolchain,
+void add_loader(Object& object, const ManifestSet& set, const Compiler& compiler,
                 const Cache& cache);
 
 }  // namespace isakit

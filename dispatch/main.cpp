@@ -1,10 +1,10 @@
 #include <cstdio>
 
-#include "dispatch/diagnostics.hpp"
-#include "dispatch/feature_list.hpp"
+#include "dispatch/cli/feature_list.hpp"
+#include "dispatch/cli/run_as.hpp"
 #include "dispatch/launcher.hpp"
-#include "dispatch/process.hpp"
-#include "dispatch/run_as.hpp"
+#include "support/process.hpp"
+#include "support/terminal.hpp"
 
 namespace isakit {
 namespace {

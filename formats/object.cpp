@@ -1,16 +1,33 @@
 #include "formats/object.hpp"
 
-#include "formats/coff_object.hpp"
-#include "formats/elf_object.hpp"
+#include <array>
+
+#include "formats/bytes.hpp"
+#include "formats/coff/object.hpp"
+#include "formats/elf/object.hpp"
 
 namespace isakit {
+namespace {
+
+// In the order of Container.
+const std::array<ObjectFormat, 2>& formats() {
+  static const std::array all = {elf_format(), coff_format()};
+  return all;
+}
+
+}  // namespace
+
+const ObjectFormat& format_of(Container container) {
+  return formats().at(static_cast<std::size_t>(container));
+}
 
 Object read_object(std::string_view bytes) {
-  return is_coff_object(bytes) ? read_coff_object(bytes) : read_elf_object(ElfFile(bytes));
+  for (const ObjectFormat& format : formats()) {
+    if (format.recognises(bytes)) return format.read(bytes);
+  }
+  throw FormatError("it is not an object file in a format that isakit knows");
 }
 
-std::string write_object(const Object& object) {
-  return object.container == Container::coff ? write_coff_object(object) : write_elf_object(object);
-}
+std::string write_object(const Object& object) { return format_of(object.container).write(object); }
 
 }  // namespace isakit

@@ -1,5 +1,5 @@
-// A relocatable object as editable values. The model uses ELF's words and numbers; a back end for
-// another format converts to it and from it.
+// A relocatable object as editable values, whatever its format. A format converts to it and from
+// it. Relocation types are those of the architecture's psABI.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/elf.hpp"
-#include "formats/manifest.hpp"
+#include "formats/isakit/manifest.hpp"
 
 namespace isakit {
 
@@ -24,8 +23,13 @@ struct Relocation {
 };
 
 struct Section {
+  /// A format may use other types and flags, which travel unchanged.
+  static constexpr std::uint32_t stored = 1, zeroed = 8, first_processor_type = 0x70000000;
+  static constexpr std::uint64_t writable = 0x1, loaded = 0x2, executable = 0x4, pooled = 0x10,
+                                 strings = 0x20, per_thread = 0x400, compressed = 0x800;
+
   std::string name;
-  std::uint32_t type = elf::sht_progbits;
+  std::uint32_t type = stored;
   std::uint64_t flags = 0;
   std::uint64_t alignment = 1;
   std::uint64_t entry_size = 0;
@@ -38,29 +42,36 @@ struct Section {
   std::string group;  ///< the linker keeps one object's sections of each group; empty for none
 
   std::uint64_t size() const { return bytes.size() + zeros; }
-  bool is_loaded() const { return (flags & elf::shf_alloc) != 0; }
-  bool is_code() const { return is_loaded() && (flags & elf::shf_execinstr) != 0; }
+  bool is_loaded() const { return (flags & loaded) != 0; }
+  bool is_code() const { return is_loaded() && (flags & executable) != 0; }
 };
 
 struct Symbol {
+  /// A format may use other values of these too.
+  static constexpr std::uint8_t local = 0, global = 1, weak = 2;
+  static constexpr std::uint8_t untyped = 0, variable = 1, function = 2, section_start = 3,
+                                file = 4, thread_variable = 6, ifunc = 10;
+  static constexpr std::uint8_t visible = 0, hidden = 2, visibility_mask = 3;
+  static constexpr std::uint16_t absolute = 0xfff1, common = 0xfff2;
+
   std::string name;
   std::uint64_t value = 0;
   std::uint64_t size = 0;
-  std::uint8_t binding = elf::stb_local;
-  std::uint8_t type = elf::stt_notype;
+  std::uint8_t binding = local;
+  std::uint8_t type = untyped;
   std::uint8_t other = 0;     ///< the visibility, and the architecture's marks
   SectionId section = no_id;  ///< no_id when undefined or `special`
-  std::uint16_t special = 0;  ///< shn_abs, shn_common and the like
+  std::uint16_t special = 0;  ///< absolute, common and the like
 
-  bool is_local() const { return binding == elf::stb_local; }
+  bool is_local() const { return binding == local; }
   bool is_defined() const { return section != no_id || special != 0; }
-  std::uint8_t visibility() const { return other & elf::stv_mask; }
-  void hide() { other = static_cast<std::uint8_t>((other & ~elf::stv_mask) | elf::stv_hidden); }
+  std::uint8_t visibility() const { return other & visibility_mask; }
+  void hide() { other = static_cast<std::uint8_t>((other & ~visibility_mask) | hidden); }
 };
 
 struct Object {
   Container container = Container::elf;
-  Arch arch = Arch::x86_64;
+  Arch arch{};
   std::vector<Section> sections;
   std::vector<Symbol> symbols;
   /// The GNU program properties by type, without those that tell of an ISA.
@@ -76,6 +87,25 @@ struct Object {
     return static_cast<SymbolId>(symbols.size() - 1);
   }
 };
+
+/// What a format can do, and what its linkers and loaders expect. Each has one folder.
+struct ObjectFormat {
+  bool (*recognises)(std::string_view bytes) = nullptr;
+  Object (*read)(std::string_view bytes) = nullptr;
+  std::string (*write)(const Object& object) = nullptr;
+  /// The names that the object itself tells the linker to export.
+  std::vector<std::string> (*exported_names)(const Object& object) = nullptr;
+
+  bool can_interpose = false;         ///< another image's function can replace one of a library
+  bool has_link_warnings = false;     ///< a section's text is shown when a name is referred to
+  bool searches_for_commons = false;  ///< a common symbol brings in a static library's member
+  bool needs_unwind_records = false;  ///< of every function that calls another
+  bool drops_grouped_lists = false;   ///< a start-up list is lost if it is in a group
+  bool mixes_strings_and_pointers = false;  ///< in one read-only section
+  std::string_view library_entry = {};  ///< a function that runs on loading, like an initialiser
+};
+
+const ObjectFormat& format_of(Container container);
 
 /// Throws FormatError for what is damaged, or is no object of a supported kind.
 Object read_object(std::string_view bytes);

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
+#include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "formats/bytes.hpp"
-#include "formats/packed_exe.hpp"
+#include "formats/isakit/packed_exe.hpp"
 #include "isapack/vet.hpp"
 #include "isapack/wheel/merge.hpp"
 #include "support/files.hpp"

@@ -7,8 +7,8 @@
 #include <future>
 
 #include "formats/bytes.hpp"
-#include "formats/packed_exe.hpp"
-#include "formats/packed_layout.hpp"
+#include "formats/isakit/packed_exe.hpp"
+#include "formats/isakit/packed_layout.hpp"
 #include "isacheck/code/image.hpp"
 #include "isapack/embedded.hpp"
 #include "isapack/inputs.hpp"

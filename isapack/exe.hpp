@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "loader/isa.hpp"
+#include "isa/isa.hpp"
 
 namespace isakit {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "loader/isa.hpp"
+#include "isa/isa.hpp"
 #include "support/error.hpp"
 
 namespace isakit {

@@ -18,9 +18,9 @@ target_include_directories(isakit_pack_headers SYSTEM INTERFACE
   "${ISAKIT_ZSTD_INCLUDE_DIR}" "${ISAKIT_XXHASH_INCLUDE_DIR}")
 
 add_library(isakit_packed STATIC
-  "${PROJECT_SOURCE_DIR}/formats/packed_exe.cpp"
-  "${PROJECT_SOURCE_DIR}/formats/proxy.cpp"
-  "${PROJECT_SOURCE_DIR}/formats/proxy_writer.cpp"
-  "${PROJECT_SOURCE_DIR}/formats/shared_object.cpp")
+  "${PROJECT_SOURCE_DIR}/formats/isakit/packed_exe.cpp"
+  "${PROJECT_SOURCE_DIR}/formats/isakit/proxy.cpp"
+  "${PROJECT_SOURCE_DIR}/formats/isakit/proxy_writer.cpp"
+  "${PROJECT_SOURCE_DIR}/formats/elf/shared_object.cpp")
 target_link_libraries(isakit_packed PUBLIC isakit_formats isakit_pack_headers
   PRIVATE "${ISAKIT_ZSTD_LIBRARY}")

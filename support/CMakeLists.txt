@@ -1,3 +1,5 @@
-add_library(isakit_support STATIC cache.cpp files.cpp text.cpp)
+add_library(isakit_support STATIC
+  cache.cpp files.cpp glob.cpp terminal.cpp text.cpp words.cpp
+  $<IF:$<BOOL:${WIN32}>,process_windows.cpp,process_posix.cpp>)
 target_link_libraries(isakit_support PUBLIC isakit_settings)
 target_compile_options(isakit_support PUBLIC ${ISAKIT_TOOL_OPTIONS})

@@ -3,13 +3,14 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
 
 namespace fs = std::filesystem;
 
-fs::path cache_folder(fs::path (*path_in_variable)(const char*)) {
+fs::path cache_folder() {
   for (const auto& [variable, below] : {std::pair("ISAKIT_CACHE_DIR", "."),
                                         {"XDG_CACHE_HOME", "isakit"},
                                         {"LOCALAPPDATA", "isakit"},

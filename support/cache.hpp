@@ -9,7 +9,7 @@
 namespace isakit {
 
 /// $ISAKIT_CACHE_DIR, or isakit's part of the user's cache folder. Empty if there is neither.
-std::filesystem::path cache_folder(std::filesystem::path (*path_in_variable)(const char*));
+std::filesystem::path cache_folder();
 
 /// What `make` gave for this key, now or earlier.
 std::string cached(const std::filesystem::path& folder, const std::string& key,

@@ -72,16 +72,18 @@ void replace_file(const fs::path& path, std::string_view contents, bool executab
     write_file(path, contents);
     return;
   }
-  const fs::path draft = path.parent_path() / random_name(".isakit-");
-  std::error_code failure = try_write(draft, contents);
+  const fs::path temporary = path.parent_path() / random_name(".isakit-");
+  std::error_code failure = try_write(temporary, contents);
   if (!failure && executable) {
     // Whoever the umask lets read it may run it.
-    const auto readers = static_cast<unsigned>(fs::status(draft, ignored).permissions()) & 0444U;
-    fs::permissions(draft, static_cast<fs::perms>(readers >> 2), fs::perm_options::add, failure);
+    const auto readers =
+        static_cast<unsigned>(fs::status(temporary, ignored).permissions()) & 0444U;
+    fs::permissions(temporary, static_cast<fs::perms>(readers >> 2), fs::perm_options::add,
+                    failure);
   }
-  if (!failure) fs::rename(draft, path, failure);
+  if (!failure) fs::rename(temporary, path, failure);
   if (failure) {
-    fs::remove(draft, ignored);
+    fs::remove(temporary, ignored);
     fail("write", path, failure);
   }
 }

@@ -75,6 +75,27 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
   return text;
 }
 
+std::string listed(std::vector<std::string> pieces, std::string_view conjunction) {
+  if (pieces.size() < 2) return join(pieces, "");
+  const std::string last = pieces.back();
+  pieces.pop_back();
+  return join(pieces, ", ") + " " + std::string(conjunction) + " " + last;
+}
+
+std::string as_suffix(std::string_view text) {
+  std::string suffix;
+  for (const char letter : text) {
+    const bool is_digit = letter >= '0' && letter <= '9';
+    if (is_digit && suffix.empty()) suffix += '_';
+    if (letter >= 'A' && letter <= 'Z') {
+      suffix += static_cast<char>(letter - 'A' + 'a');
+    } else {
+      suffix += is_digit || (letter >= 'a' && letter <= 'z') ? letter : '_';
+    }
+  }
+  return suffix;
+}
+
 std::string printable(std::string_view text) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string shown;

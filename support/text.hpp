@@ -33,6 +33,12 @@ std::string lower_case(std::string_view text);
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
+/// "a, b and c", with that word before the last.
+std::string listed(std::vector<std::string> pieces, std::string_view conjunction);
+
+/// `text` in lower-case letters, digits and underscores.
+std::string as_suffix(std::string_view text);
+
 /// `text` with control characters and invalid UTF-8 as \xNN, so that it cannot steer a terminal.
 std::string printable(std::string_view text);
 

@@ -13,6 +13,8 @@ BUILD = Path(os.environ.get("ISAKIT_BUILD_DIR", ROOT / "build" / "dev")).resolve
 SHARED = Path(os.environ.get("ISAKIT_SHARED_DIR", ROOT.parent / "shared"))
 ISACC, ISACHECK, ISAPACK = (BUILD / "bin" / tool for tool in ("isacc", "isacheck", "isapack"))
 
+HEADERS = [f"-I{ROOT}/{folder}/include" for folder in ("isa", "loader")]
+
 LEVELS = ["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"]
 # Plain qemu64 has SSE3, CX16 and LAHF. qemu has no AVX-512.
 QEMU_CPUS = {

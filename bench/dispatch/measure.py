@@ -10,6 +10,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
+HEADERS = [f"-I{ROOT}/isa/include", f"-I{ROOT}/loader/include"]
 
 
 def run(*command: object) -> str:
@@ -25,7 +26,7 @@ def best_level() -> str:
 
 def loop_speed(isacc: Path) -> None:
     example = ROOT / "examples/plain-loops"
-    common = ["g++", "-O3", "-ffp-contract=off", "-falign-loops=64", f"-I{ROOT}/loader/include"]
+    common = ["g++", "-O3", "-ffp-contract=off", "-falign-loops=64", *HEADERS]
     sources = [example / "main.cpp", example / "blur.cpp"]
     run(isacc, "--set=blur", "--only=blur.cpp", *common, *sources, "-o", "fat")
     run(*common, f"-march={best_level()}", *sources, "-o", "single")
@@ -70,11 +71,11 @@ def own_seconds(isacc: Path, *arguments: object) -> tuple[float, float]:
 def build_cost(isacc: Path) -> None:
     cases = {
         "a 10-line C file, -O2": ["gcc", "-O2", ROOT / "examples/make/gray.c"],
-        "a C++ file, -O2": ["g++", "-O2", ROOT / "dispatch/options.cpp"],
-        "a C++ file, -O0 -g": ["g++", "-O0", "-g", ROOT / "dispatch/options.cpp"],
+        "a C++ file, -O2": ["g++", "-O2", ROOT / "dispatch/cli/options.cpp"],
+        "a C++ file, -O0 -g": ["g++", "-O0", "-g", ROOT / "dispatch/cli/options.cpp"],
     }
     for name, command in cases.items():
-        own, compilers = own_seconds(isacc, *command, f"-I{ROOT}", f"-I{ROOT}/loader/include", "-c")
+        own, compilers = own_seconds(isacc, *command, f"-I{ROOT}", *HEADERS, "-c")
         print(
             f"isacc's own work, {name}: {own * 1000:.1f} ms, {own / compilers:.1%} of the compiles"
         )

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "dispatch/rewrite/section_kinds.hpp"
 #include "formats/bytes.hpp"
+#include "formats/section_kinds.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -33,7 +33,7 @@ void compare_symbols(const Plan& plan) {
       std::string difference;
       if (first->special != symbol.special ||
           plan.variants[first_id].is_in_code(*first) != plan.variants[id].is_in_code(symbol) ||
-          (symbol.special == elf::shn_abs && symbol.value != first->value)) {
+          (symbol.special == Symbol::absolute && symbol.value != first->value)) {
         difference = values_differ(plan, first_id, id);
       } else if (symbol.special != 0 && symbol.size != first->size) {
         difference = sizes_differ(plan, first_id, first->size, id, symbol.size);
@@ -153,7 +153,7 @@ class GraphBuilder {
     const auto same_field = [](auto& x, auto& y) {
       return x.offset == y.offset && x.type == y.type;
     };
-    if (is_moved || a.bytes != b.bytes || ((a.flags ^ b.flags) & elf::shf_tls) != 0 ||
+    if (is_moved || a.bytes != b.bytes || ((a.flags ^ b.flags) & Section::per_thread) != 0 ||
         !std::equal(a.relocations.begin(), a.relocations.end(), b.relocations.begin(),
                     b.relocations.end(), same_field)) {
       return values_differ(plan_, first.variant, other.variant);
@@ -174,8 +174,7 @@ class GraphBuilder {
     const Relocation& relocation = plan_.section(from).relocations[index];
     const Reference to = variant.resolve(plan_.section(from), relocation);
     if (to.symbol == nullptr) return {Pointee::named, {{}, relocation.addend}, {}};
-    if (!to.symbol->is_local() || to.symbol->section == no_id ||
-        to.symbol->type == elf::stt_gnu_ifunc) {
+    if (!to.symbol->is_local() || to.symbol->section == no_id || to.symbol->type == Symbol::ifunc) {
       return {Pointee::named, {to.symbol->name, relocation.addend}, to.place};
     }
     if (variant.is_in_code(*to.symbol)) return {Pointee::function, {}, to.place};

@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "dispatch/rewrite/inner_calls.hpp"
-#include "dispatch/rewrite/section_kinds.hpp"
+#include "formats/section_kinds.hpp"
 
 namespace isakit {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "dispatch/rewrite/plan.hpp"
-#include "dispatch/rewrite/section_kinds.hpp"
+#include "formats/section_kinds.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -21,8 +21,8 @@ std::vector<Definitions> collect_functions(const Plan& plan) {
     const Variant& variant = plan.variants[id];
     for (const Symbol& symbol : variant.object().symbols) {
       if (!variant.is_in_code(symbol)) continue;
-      if (symbol.is_local() && symbol.type != elf::stt_gnu_ifunc) continue;
-      if (symbol.type == elf::stt_object) {
+      if (symbol.is_local() && symbol.type != Symbol::ifunc) continue;
+      if (symbol.type == Symbol::variable) {
         throw Error(quoted(demangle(symbol.name)) +
                     " is a global variable in a code section. Variants share data but not code: "
                     "move it to a data section, or compile this source once, with KEEP_FLAGS or "
@@ -88,7 +88,7 @@ class FunctionPlanner {
       is_inline &= !plan_.section({id, symbol->section}).group.empty();
     }
     stub.names = {stub.model};
-    if (stub.model->type == elf::stt_gnu_ifunc) stub.kind = Stub::resolver;
+    if (stub.model->type == Symbol::ifunc) stub.kind = Stub::resolver;
     if (starts_with(stub.model->name, "PyInit_")) stub.kind = Stub::python_module;
 
     if (is_inline && !stub.model->is_local()) {
@@ -166,7 +166,7 @@ class FunctionPlanner {
 void refuse_code_fragments(const Plan& plan) {
   for (const Variant& variant : plan.variants) {
     for (const Section& section : variant.object().sections) {
-      if (section.is_code() && (section.name == ".init" || section.name == ".fini")) {
+      if (is_code_fragment(section)) {
         throw Error("it puts code in the section " + quoted(section.name) +
                     ", where every variant's would run. Use a constructor or destructor function, "
                     "or compile this source once, with KEEP_FLAGS or --keep.");

@@ -1,7 +1,7 @@
 // Start-up and exit lists keep their names, and so their priorities. Position by position, a gate
 // runs what the selected variant has there, so each variant's order holds.
 #include "dispatch/rewrite/plan.hpp"
-#include "dispatch/rewrite/section_kinds.hpp"
+#include "formats/section_kinds.hpp"
 
 namespace isakit {
 namespace {

@@ -89,7 +89,7 @@ const Symbol* stubbable_callee(const Plan& plan, SectionRef from, const Relocati
     return nullptr;
   }
   const Symbol* function = variant.function_at(to.place);
-  if (function == nullptr || function->type != elf::stt_func ||
+  if (function == nullptr || function->type != Symbol::function ||
       variant.section(function->section).size() < shortest_callee ||
       !is_whole_function(function->name) || plan.target_of(from, relocation).kind != Target::own) {
     return nullptr;

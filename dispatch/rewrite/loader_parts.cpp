@@ -1,23 +1,22 @@
 #include <unordered_map>
 
 #include "dispatch/rewrite/rewrite.hpp"
-#include "dispatch/rewrite/section_kinds.hpp"
+#include "formats/section_kinds.hpp"
 
 namespace isakit {
 namespace {
 
 std::vector<SectionId> add_sections(Object& whole, const Object& part, const std::string& group) {
+  const ObjectFormat& format = format_of(whole.container);
   std::vector<SectionId> ids;
   for (Section section : part.sections) {
-    // Only Windows needs the loader's unwind records.
-    const bool is_spare = section.owner != no_id && whole.container != Container::coff;
+    const bool is_spare = section.owner != no_id && !format.needs_unwind_records;
     if (!section.is_loaded() || section.size() == 0 || is_spare) {
       ids.push_back(no_id);
       continue;
     }
     if (section.is_code()) section.name = loader_section_name(whole.container);
-    // Nothing refers to a start-up list, so LLD would drop it from a PE file if it were a COMDAT.
-    if (whole.container != Container::coff || !is_initialiser_list(section)) section.group = group;
+    if (!format.drops_grouped_lists || !is_initialiser_list(section)) section.group = group;
     ids.push_back(whole.add(std::move(section)));
   }
   for (const SectionId id : ids) {
@@ -41,7 +40,7 @@ std::vector<SymbolId> add_symbols(Object& whole, const Object& part,
   std::vector<SymbolId> ids;
   for (Symbol symbol : part.symbols) {
     if (symbol.section != no_id) symbol.section = sections[symbol.section];
-    if (!symbol.is_local() && symbol.is_defined()) symbol.hide();  // COFF cannot say so itself
+    if (!symbol.is_local() && symbol.is_defined()) symbol.hide();  // some formats cannot say so
     SymbolId id = symbol.is_local() ? no_id : globals.at(symbol.name);
     if (id != no_id && symbol.is_defined()) {
       whole.symbols[id] = std::move(symbol);

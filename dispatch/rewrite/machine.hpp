@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "formats/object.hpp"
+#include "formats/unwind.hpp"
 
 namespace isakit {
 
@@ -47,6 +47,9 @@ class Machine {
 
   virtual std::uint32_t pointer_relocation() const = 0;
 
+  /// Whether the linkers reject a relocation that has no symbol.
+  virtual bool needs_symbols() const { return false; }
+
   /// Addresses within `code` that it takes with no relocation, as relocations against its start.
   virtual std::vector<Relocation> resolved_addresses(const Section& code) const = 0;
 
@@ -56,12 +59,16 @@ class Machine {
   virtual Section report(Address text, SymbolId handler) const = 0;
 };
 
-const Machine& x86_64_machine();
-const Machine& aarch64_machine();
+/// Each file in arch/ defines one of these.
+#define ISAKIT_MACHINE(arch, ARCH) const Machine& arch##_machine();
+ISAKIT_ARCHITECTURES(ISAKIT_MACHINE)
+#undef ISAKIT_MACHINE
 
-/// An unwind record for `size` bytes of code. `cie` is the CIE after its augmentation string "zR",
-/// and `steps` are the FDE's call frame instructions.
-Section unwind_record(std::string_view cie, std::string_view steps, std::size_t size,
-                      std::uint32_t relative_relocation);
+inline const Machine& machine_of(Arch arch) {
+#define ISAKIT_MACHINE(arch, ARCH) &arch##_machine(),
+  const Machine* const machines[] = {ISAKIT_ARCHITECTURES(ISAKIT_MACHINE)};
+#undef ISAKIT_MACHINE
+  return *machines[static_cast<std::size_t>(arch)];
+}
 
 }  // namespace isakit

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/text.hpp"
+
 namespace isakit {
 namespace {
 
@@ -13,20 +15,6 @@ std::string without_version_mark(std::string_view name) {
 }
 
 }  // namespace
-
-std::string as_suffix(std::string_view text) {
-  std::string suffix;
-  for (const char letter : text) {
-    const bool is_digit = letter >= '0' && letter <= '9';
-    if (is_digit && suffix.empty()) suffix += '_';
-    if (letter >= 'A' && letter <= 'Z') {
-      suffix += static_cast<char>(letter - 'A' + 'a');
-    } else {
-      suffix += is_digit || (letter >= 'a' && letter <= 'z') ? letter : '_';
-    }
-  }
-  return suffix;
-}
 
 Names::Names(const ManifestSet& set) : set_("." + as_suffix(set.name)) {
   if (set.held || set_ != "." + set.name || set.isas != default_isas(set.isas.front().arch)) {

@@ -28,7 +28,4 @@ class Names {
   std::vector<std::string> isas_;
 };
 
-/// `text` in lower-case letters, digits and underscores.
-std::string as_suffix(std::string_view text);
-
 }  // namespace isakit

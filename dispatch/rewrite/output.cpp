@@ -2,23 +2,15 @@
 
 #include <algorithm>
 
-#include "dispatch/rewrite/section_kinds.hpp"
 #include "formats/bytes.hpp"
-#include "formats/elf_object.hpp"
+#include "formats/section_kinds.hpp"
 
 namespace isakit {
 namespace {
 
-constexpr std::uint32_t first_processor_section_type = 0x70000000;
-
-// The address that debuggers take for code that is gone. In these two lists 0 would end the list.
-std::int64_t tombstone(const Section& section) {
-  return section.name == ".debug_ranges" || section.name == ".debug_loc" ? 1 : 0;
-}
-
 bool can_be_joined(const Section& section) {
   return is_debug_information(section) && section.group.empty() &&
-         (section.flags & elf::shf_compressed) == 0;
+         (section.flags & Section::compressed) == 0;
 }
 
 }  // namespace
@@ -51,21 +43,20 @@ Object Output::build() {
 void Output::copy_sectionless_symbols() {
   for (const Variant& variant : plan_.variants) {
     for (const Symbol& symbol : variant.object().symbols) {
-      if (symbol.type == elf::stt_file && out_.symbols.empty()) out_.add(symbol);
+      if (symbol.type == Symbol::file && out_.symbols.empty()) out_.add(symbol);
       if (symbol.is_local() || symbol.section != no_id) continue;
       const std::size_t count = out_.symbols.size();
       const SymbolId id = named(symbol.name);
       Symbol& merged = out_.symbols[id];
       if (id >= count || (symbol.is_defined() && !merged.is_defined())) {
-        const bool is_hidden = merged.visibility() == elf::stv_hidden;
+        const bool is_hidden = merged.visibility() == Symbol::hidden;
         merged = {merged.name, symbol.value, symbol.size,    symbol.binding,
                   symbol.type, symbol.other, symbol.section, symbol.special};
         if (is_hidden) merged.hide();
       }
       // The value of a common symbol is its alignment.
       merged.value = std::max(merged.value, symbol.value);
-      if (!merged.is_defined() && symbol.binding == elf::stb_global)
-        merged.binding = symbol.binding;
+      if (!merged.is_defined() && symbol.binding == Symbol::global) merged.binding = symbol.binding;
     }
   }
 }
@@ -148,9 +139,9 @@ Output::Placement Output::place_unloaded(SectionRef ref) {
       const Section& other = plan_.section(earlier);
       const Placement its = placements_[earlier.variant][earlier.section];
       const bool is_same = from.bytes == other.bytes && from.relocations.empty();
-      const bool first_wins = !from.group.empty() || from.type >= first_processor_section_type;
+      const bool first_wins = !from.group.empty() || from.type >= Section::first_processor_type;
       if (earlier.variant != ref.variant && (is_same || first_wins)) {
-        out_.sections[its.section].flags |= from.flags & elf::shf_execinstr;  // of the stack
+        out_.sections[its.section].flags |= from.flags & Section::executable;  // of the stack
         return its;
       }
       if (can_be_joined(from) && can_be_joined(other)) placement.section = its.section;
@@ -176,20 +167,20 @@ void Output::copy_symbols(SectionRef ref, Placement placement) {
     Symbol symbol = *original;
     symbol.section = placement.section;
     symbol.value += placement.shift;
-    if (symbol.type == elf::stt_gnu_ifunc) symbol.type = elf::stt_func;
+    if (symbol.type == Symbol::ifunc) symbol.type = Symbol::function;
     SymbolId& id = symbols_[ref.variant][variant.id_of(*original)];
     if (!symbol.is_local() && !section.group.empty() && fate.kind == SectionPlan::per_variant) {
       symbol.name = names_.linked(symbol.name, ref.variant, fate.serves);
-      symbol.binding = elf::stb_weak;
+      symbol.binding = Symbol::weak;
       symbol.hide();
       id = define(std::move(symbol));
       continue;
     }
-    if (!symbol.is_local() || symbol.type == elf::stt_func) {
+    if (!symbol.is_local() || symbol.type == Symbol::function) {
       symbol.name = names_.local(symbol.name, ref.variant);
     }
-    symbol.binding = elf::stb_local;
-    symbol.other &= static_cast<std::uint8_t>(~elf::stv_mask);
+    symbol.binding = Symbol::local;
+    symbol.other &= static_cast<std::uint8_t>(~Symbol::visibility_mask);
     id = out_.add(std::move(symbol));
   }
 }
@@ -209,23 +200,22 @@ SymbolId Output::section_symbol(SectionId section) {
   if (section >= section_symbols_.size()) section_symbols_.resize(out_.sections.size(), no_id);
   if (section_symbols_[section] == no_id) {
     section_symbols_[section] =
-        out_.add(Symbol{{}, 0, 0, elf::stb_local, elf::stt_section, 0, section});
+        out_.add(Symbol{{}, 0, 0, Symbol::local, Symbol::section_start, 0, section});
   }
   return section_symbols_[section];
 }
 
-// On AArch64, GNU ld rejects a relocation that has no symbol.
 SymbolId Output::absolute_zero() {
   if (absolute_zero_ == no_id) {
-    absolute_zero_ =
-        out_.add(Symbol{".Lzero", 0, 0, elf::stb_local, elf::stt_notype, 0, no_id, elf::shn_abs});
+    absolute_zero_ = out_.add(
+        Symbol{".Lzero", 0, 0, Symbol::local, Symbol::untyped, 0, no_id, Symbol::absolute});
   }
   return absolute_zero_;
 }
 
 SymbolId Output::global(std::string_view name) {
   const auto [entry, is_new] = globals_.try_emplace(std::string(name), no_id);
-  if (is_new) entry->second = out_.add(Symbol{entry->first, 0, 0, elf::stb_global});
+  if (is_new) entry->second = out_.add(Symbol{entry->first, 0, 0, Symbol::global});
   return entry->second;
 }
 
@@ -261,7 +251,7 @@ Address Output::own_address(VariantId variant, const Symbol& symbol, std::int64_
       if (!name->is_local()) return {global(name->name), addend + distance};
     }
   }
-  if (symbol.type == elf::stt_section) {
+  if (symbol.type == Symbol::section_start) {
     return {section_symbol(placement.section), addend + static_cast<std::int64_t>(placement.shift)};
   }
   SymbolId& id = symbols_[variant][original];
@@ -275,9 +265,10 @@ Address Output::own_address(VariantId variant, const Symbol& symbol, std::int64_
     }
   }
   if (id == no_id) {
-    id = out_.add(Symbol{".L" + symbol.name, symbol.value + placement.shift, 0, elf::stb_local,
-                         symbol.type == elf::stt_tls ? elf::stt_tls : elf::stt_notype, 0,
-                         placement.section});
+    id = out_.add(
+        Symbol{".L" + symbol.name, symbol.value + placement.shift, 0, Symbol::local,
+               symbol.type == Symbol::thread_variable ? Symbol::thread_variable : Symbol::untyped,
+               0, placement.section});
   }
   return {id, addend};
 }
@@ -309,7 +300,7 @@ void Output::copy_relocations(SectionRef from) {
         !plan_.variants[from.variant].is_in_code(*target.symbol) ||
         plan_.of({from.variant, target.symbol->section}).home.variant == from.variant) {
       address = address_of(from.variant, target);
-    } else if (out_.arch == Arch::aarch64) {
+    } else if (plan_.machine.needs_symbols()) {
       address.symbol = absolute_zero();
     }
     relocations.push_back(

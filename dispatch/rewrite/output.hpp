@@ -23,6 +23,8 @@ class Output {
     std::uint64_t shift = 0;
   };
 
+  const ObjectFormat& format() const { return format_of(out_.container); }
+
   // output.cpp: the variants' sections and symbols.
   void copy_sections();
   void copy_sectionless_symbols();

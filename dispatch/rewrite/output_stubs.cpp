@@ -38,7 +38,7 @@ SymbolId Output::loader(std::string_view role) {
 
 SectionId Output::add_code(Section code, const std::string& group) {
   code.name = stub_section_name(out_.container, plan_.set.id);
-  code.flags = elf::shf_alloc | elf::shf_execinstr;
+  code.flags = Section::loaded | Section::executable;
   code.group = group;
   return out_.add(std::move(code));
 }
@@ -48,7 +48,7 @@ Address Output::missing_target(const Stub& stub, const std::string& group) {
   if (stub.kind == Stub::resolver && stub.linkage != Stub::split) return {loader("unresolved"), 0};
   Section text;
   text.name = ".rodata.isakit";
-  text.flags = elf::shf_alloc;
+  text.flags = Section::loaded;
   text.bytes = printable(demangle(stub.model->name)) + '\0';
   text.group = group;
   const Address name{section_symbol(out_.add(std::move(text))), 0};
@@ -78,8 +78,8 @@ Address Output::branch_target(const Stub& stub, VariantId variant, const std::st
   Symbol link{names_.linked(least_name(stub), variant, mask_of(variant)),
               there.value + target.addend,
               there.size,
-              to.is_missing() ? elf::stb_weak : stub.model->binding,
-              elf::stt_func,
+              to.is_missing() ? Symbol::weak : stub.model->binding,
+              Symbol::function,
               stub.model->other,
               there.section};
   link.hide();
@@ -97,18 +97,16 @@ Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targe
       return {{},
               code.value + targets.front().addend,
               code.size,
-              elf::stb_local,
-              elf::stt_func,
+              Symbol::local,
+              Symbol::function,
               0,
               code.section};
     }
     recipe.branches.front().lowest_choice = 0;
   }
   if (!runs_everywhere_) {
-    // Windows calls DllMain as it loads the library, like an initialiser.
-    const bool is_dll_main =
-        out_.container == Container::coff && !stub.names.empty() && least_name(stub) == "DllMain";
-    if (stub.kind == Stub::gate || is_dll_main) recipe.refusal = loader("skip");
+    const bool is_entry = !stub.names.empty() && least_name(stub) == format().library_entry;
+    if (stub.kind == Stub::gate || is_entry) recipe.refusal = loader("skip");
     if (stub.kind == Stub::resolver) recipe.refusal = loader("unresolved");
     if (stub.kind == Stub::python_module) recipe.refusal = loader("import");
   }
@@ -124,7 +122,7 @@ Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targe
     made.unwind.relocations.front().symbol = section_symbol(section);
     out_.add(std::move(made.unwind));
   }
-  return {{}, 0, size, elf::stb_local, elf::stt_func, 0, section};
+  return {{}, 0, size, Symbol::local, Symbol::function, 0, section};
 }
 
 // Where only global names are involved, the linker keeps one object's stub.
@@ -150,7 +148,7 @@ void Output::add_inner_stub(const Stub& stub) {
   Symbol entry = add_stub_code(stub, targets, is_mergeable ? name : "");
   entry.name = name;
   if (is_mergeable) {
-    entry.binding = elf::stb_weak;
+    entry.binding = Symbol::weak;
     entry.hide();
   }
   stub_symbols_.push_back(is_mergeable ? define(std::move(entry)) : out_.add(std::move(entry)));
@@ -159,21 +157,29 @@ void Output::add_inner_stub(const Stub& stub) {
 // A linker takes no more of a static library once a function is defined, but GNU ld does look there
 // for a real definition of a common symbol. So the objects of a split function find each other.
 void Output::add_split_markers(const Stub& stub) {
-  if (out_.container != Container::elf) return;
-  Section mark{
-      ".bss.isakit", elf::sht_nobits, elf::shf_alloc | elf::shf_write, 1, 0, {}, 1, {}, no_id, {}};
+  if (!format().searches_for_commons) return;
+  Section mark{".bss.isakit",
+               Section::zeroed,
+               Section::loaded | Section::writable,
+               1,
+               0,
+               {},
+               1,
+               {},
+               no_id,
+               {}};
   const SectionId section = out_.add(std::move(mark));
   for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
     Symbol marker{names_.linked(least_name(stub), variant, mask_of(variant)) + ".exists",
                   0,
                   1,
                   stub.model->binding,
-                  elf::stt_object,
-                  elf::stv_hidden,
+                  Symbol::variable,
+                  Symbol::hidden,
                   section};
     if (stub.destinations[variant].is_missing()) {
-      marker = {marker.name,    1, 1, elf::stb_global, elf::stt_object, elf::stv_hidden, no_id,
-                elf::shn_common};
+      marker = {marker.name,   1, 1, Symbol::global, Symbol::variable, Symbol::hidden, no_id,
+                Symbol::common};
     }
     define(std::move(marker));
   }
@@ -181,7 +187,7 @@ void Output::add_split_markers(const Stub& stub) {
 
 // GNU ld and gold print such a section's text when another file refers to the name.
 void Output::explain_missing_name(const std::string& name) {
-  if (out_.container != Container::elf) return;
+  if (!format().has_link_warnings) return;
   Section warning;
   warning.name = ".gnu.warning." + name;
   warning.bytes = "isacc: " + quoted(demangle(name)) +
@@ -203,8 +209,8 @@ void Output::add_stub(const Stub& stub) {
     targets[variant] = branch_target(stub, variant, group, missing);
   }
   Symbol entry = add_stub_code(stub, targets, group);
-  if (stub.kind == Stub::resolver) entry.type = elf::stt_gnu_ifunc;
-  if (stub.model != nullptr) entry.other = stub.model->other & ~elf::stv_mask;
+  if (stub.kind == Stub::resolver) entry.type = Symbol::ifunc;
+  if (stub.model != nullptr) entry.other = stub.model->other & ~Symbol::visibility_mask;
 
   SymbolId public_name = no_id;
   for (const Symbol* original : stub.names) {
@@ -222,7 +228,7 @@ void Output::add_stub(const Stub& stub) {
                : stub.model         ? names_.of_set(stub.model->name, "stub")
                                     : names_.of_set("isakit", "gate");
   if (public_name != no_id && stub.kind != Stub::resolver)
-    entry = {entry.name, entry.value, 0, elf::stb_local, elf::stt_notype, 0, entry.section};
+    entry = {entry.name, entry.value, 0, Symbol::local, Symbol::untyped, 0, entry.section};
   stub_symbols_.push_back(group.empty() ? out_.add(std::move(entry)) : public_name);
 }
 

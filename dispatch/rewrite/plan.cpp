@@ -48,7 +48,7 @@ StubId stub_for_address(const Plan& plan, VariantId variant, Place place) {
 Plan::Plan(const ManifestSet& manifest_set, std::vector<Object> objects, const SourceFacts& source)
     : set(manifest_set),
       facts(source),
-      machine(set.isas.front().arch == Arch::x86_64 ? x86_64_machine() : aarch64_machine()),
+      machine(machine_of(set.isas.front().arch)),
       sections(objects.size()),
       stubs_at(objects.size()),
       stub_in_slot(objects.size()),
@@ -95,12 +95,12 @@ StubId Plan::add_stub(Stub stub) {
 }
 
 bool Plan::binds_locally(VariantId variant, const Symbol& function) const {
-  if (function.type == elf::stt_gnu_ifunc) return false;
+  if (function.type == Symbol::ifunc) return false;
   // Every definition of an inline function means the same.
   if (function.is_local() || !variants[variant].section(function.section).group.empty())
     return true;
-  return function.binding == elf::stb_global &&
-         (!facts.interposable || function.visibility() != elf::stv_default);
+  return function.binding == Symbol::global &&
+         (!facts.interposable || function.visibility() != Symbol::visible);
 }
 
 Target Plan::target_of(SectionRef from, const Relocation& relocation) const {
@@ -125,7 +125,7 @@ Target Plan::target_of(SectionRef from, const Relocation& relocation) const {
       (reference.use == Reference::branch && binds_locally(from.variant, *symbol))) {
     return as(Target::own);
   }
-  if (!symbol->is_local() || symbol->type == elf::stt_gnu_ifunc) {
+  if (!symbol->is_local() || symbol->type == Symbol::ifunc) {
     const auto named = stub_named.find(symbol->name);
     if (named != stub_named.end()) {
       return symbol->is_local() ? as_stub(named->second) : as(Target::name);

@@ -2,17 +2,14 @@
 // shared, and every code address that escapes is a stub. docs/architecture.md has the details.
 #pragma once
 
-#include <functional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "formats/manifest.hpp"
+#include "formats/isakit/manifest.hpp"
 #include "formats/object.hpp"
+#include "support/words.hpp"
 
 namespace isakit {
-
-using NameSet = std::set<std::string, std::less<>>;
 
 /// What the objects do not show.
 struct SourceFacts {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dispatch/rewrite/data_graph.hpp"
-#include "dispatch/rewrite/section_kinds.hpp"
+#include "formats/section_kinds.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -43,8 +43,8 @@ class DataPlanner {
 
   void decide() {
     const std::vector<std::size_t> differing =
-        spread([&](const DataNode& node) { return !node.difference.empty(); });
-    const std::vector<std::size_t> unfit = spread([&](const DataNode& node) {
+        propagate([&](const DataNode& node) { return !node.difference.empty(); });
+    const std::vector<std::size_t> unfit = propagate([&](const DataNode& node) {
       return !is_required(node) && (node.points_at_private_inline ||
                                     (node.is_root && may_differ_from_baseline(plan_, node)));
     });
@@ -70,7 +70,7 @@ class DataPlanner {
   // For each node, one that it leads to and that has the fault. A root that must be shared passes
   // nothing on: it is refused or it is sound.
   template <class Test>
-  std::vector<std::size_t> spread(Test has_fault) const {
+  std::vector<std::size_t> propagate(Test has_fault) const {
     std::vector<std::size_t> causes(nodes_.size(), no_node);
     std::vector<std::size_t> pending;
     for (std::size_t id = 0; id < nodes_.size(); ++id) {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "dispatch/rewrite/section_kinds.hpp"
 #include "formats/bytes.hpp"
+#include "formats/section_kinds.hpp"
 
 namespace isakit {
 namespace {
 
 bool is_function(const Symbol& symbol) {
-  return !symbol.is_local() || symbol.type == elf::stt_func || symbol.type == elf::stt_gnu_ifunc;
+  return !symbol.is_local() || symbol.type == Symbol::function || symbol.type == Symbol::ifunc;
 }
 
 auto first_at(const std::vector<const Symbol*>& symbols, std::uint64_t offset) {
@@ -29,7 +29,7 @@ Variant::Variant(Object object, const Machine& machine)
   globals_.reserve(object_.symbols.size());
   for (const Symbol& symbol : object_.symbols) {
     if (!symbol.is_local()) globals_.emplace(symbol.name, &symbol);
-    if (symbol.section != no_id && symbol.type != elf::stt_section) {
+    if (symbol.section != no_id && symbol.type != Symbol::section_start) {
       symbols_in_[symbol.section].push_back(&symbol);
     }
   }
@@ -62,7 +62,7 @@ void Variant::relocate_own_addresses() {
       // Only a local name is ever resolved that early, and a global one could be interposed.
       for (auto at = first_at(symbols_in_[id], function->value);
            at != symbols_in_[id].end() && (*at)->value == function->value; ++at) {
-        if ((*at)->is_local() && (*at)->type == elf::stt_func) function = *at;
+        if ((*at)->is_local() && (*at)->type == Symbol::function) function = *at;
       }
       relocation.symbol = id_of(*function);
       relocation.addend = -bias;
@@ -136,11 +136,11 @@ std::optional<Literal> Variant::pooled_literal(const Relocation& relocation) con
   const std::uint64_t step = pool.entry_size;
   // As linkers do: a named symbol picks the entry, and for a section's symbol the addend does.
   const std::uint64_t anchor =
-      symbol.value + (symbol.type == elf::stt_section ? relocation.addend : 0);
+      symbol.value + (symbol.type == Symbol::section_start ? relocation.addend : 0);
   if (anchor >= bytes.size()) return std::nullopt;
   std::uint64_t start = anchor - anchor % step;
   std::uint64_t end = start;
-  if ((pool.flags & elf::shf_strings) != 0) {
+  if ((pool.flags & Section::strings) != 0) {
     const auto ends_string = [&](std::uint64_t at) {
       return at >= bytes.size() || bytes.substr(at, step).find_first_not_of('\0') == bytes.npos;
     };
@@ -154,9 +154,9 @@ std::optional<Literal> Variant::pooled_literal(const Relocation& relocation) con
 std::optional<Literal> Variant::loose_literal(Place place) const {
   const Section& data = section(place.section);
   const std::vector<const Symbol*>& symbols = symbols_in_[place.section];
-  // MinGW's GCC puts strings, jump tables and constant pointers into one section.
-  const bool has_pointers = !data.relocations.empty() && object_.container != Container::coff;
-  if ((data.flags & elf::shf_write) != 0 || has_pointers || !data.group.empty() ||
+  const bool has_pointers =
+      !data.relocations.empty() && !format_of(object_.container).mixes_strings_and_pointers;
+  if ((data.flags & Section::writable) != 0 || has_pointers || !data.group.empty() ||
       place.offset >= data.bytes.size() ||
       std::any_of(symbols.begin(), symbols.end(), [](auto* symbol) { return symbol->size != 0; })) {
     return std::nullopt;

@@ -157,7 +157,7 @@ bool Auditor::detects_cpu(const Item& item) {
 }
 
 bool Auditor::fails_alone(const Item& item, FeatureSet cpu) {
-  const auto [known, is_new] = fails_alone_.emplace(std::pair(&item, cpu), false);
+  const auto [known, is_new] = fails_alone_[&item].emplace(cpu, false);
   if (is_new && !includes(cpu | unknown_feature, item.module->needs)) {
     known->second = fails(judge_file(*item.module, cpu, detects_cpu(item)).verdict);
   }

@@ -5,6 +5,8 @@
 //   if (fails(worst_verdict(files))) ...
 #pragma once
 
+#include <unordered_map>
+
 #include "isacheck/audit/judge.hpp"
 #include "isacheck/input/libraries.hpp"
 
@@ -39,7 +41,7 @@ class Auditor {
   const Inventory& inventory_;
   Libraries libraries_;
   std::map<const Item*, bool> detects_cpu_;
-  std::map<std::pair<const Item*, FeatureSet>, bool> fails_alone_;
+  std::map<const Item*, std::unordered_map<FeatureSet, bool>> fails_alone_;
   std::map<const Item*, std::vector<std::vector<const Item*>>> builds_;  ///< null where missing
   std::deque<Item> unpacked_;
 };

@@ -236,7 +236,7 @@ FeatureSet FlowGraph::needed_either_way(const std::function<FeatureSet(const Ste
     }
     return known[at] = features;
   };
-  FeatureSet features = 0;
+  FeatureSet features;
   int tests = 0;
   for (const Block& block : blocks_) {
     if (block.fork != Gate::tested || block.gate >= Gate::tested || ++tests > most_tests) continue;

@@ -10,7 +10,7 @@ struct Hit {
   std::uint32_t function = 0;
   const Site* site = nullptr;  ///< the one that most surely runs
   Rank rank = Rank::unreached;
-  FeatureSet lacking = 0;  ///< over all its sites that no CPU test within it guards
+  FeatureSet lacking = {};  ///< over all its sites that no CPU test within it guards
 };
 
 /// The surest first. Variants that are not selected are left out, unless something reaches them.

@@ -90,9 +90,9 @@ class Trial {
         module_.arch == Arch::x86_64 ? features_named(module_.arch, "lzcnt") : 0;
     const std::vector<Hit> certain = up_to(Rank::start_up);
     const auto traps = [&](const Hit& hit) { return (hit.site->needs & lacking_) != silent; };
-    if (const FeatureSet missing = module_.noted & lacking_)
+    if (const FeatureSet missing = module_.noted & lacking_; missing.any())
       return refuse(Cause::isa_note, missing);
-    FeatureSet below_baseline = 0;
+    FeatureSet below_baseline;
     for (const ManifestSet& set : module_.sets) below_baseline |= set.isas[0].features & lacking_;
     // A library below its baseline still loads, so the initialisers outside its sets still run.
     const bool stops_first = below_baseline != 0 && module_.kind == Identity::program;

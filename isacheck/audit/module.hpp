@@ -18,7 +18,7 @@ enum class Gate : std::uint8_t {
 /// The first instruction of a function with these needs.
 struct Site {
   std::uint64_t address = 0;
-  FeatureSet needs = 0;
+  FeatureSet needs = {};
   Gate gate = Gate::always;
   bool reads_os_state = false;
   std::array<char, longest_instruction> bytes{};
@@ -67,7 +67,7 @@ struct Root {
 /// A CPU test after which code that needs `features` runs whatever the answer was.
 struct Leak {
   std::uint32_t function = 0;
-  FeatureSet features = 0;
+  FeatureSet features = {};
 };
 
 struct Module : Identity {
@@ -80,7 +80,7 @@ struct Module : Identity {
   std::vector<std::pair<std::size_t, std::uint32_t>> exports;  ///< sorted by the hash of the name
   std::vector<Leak> leaks;
   std::uint32_t first_import = 0;
-  FeatureSet needs = 0;      ///< of all sites
+  FeatureSet needs = {};     ///< of all sites
   bool detects_cpu = false;  ///< isakit's loader and libgcc's atomics do not count
   bool is_python_module = false;
 

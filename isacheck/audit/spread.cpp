@@ -2,7 +2,7 @@
 #include "isacheck/audit/spread.hpp"
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "isacheck/audit/isa_names.hpp"
 
@@ -49,7 +49,7 @@ class Spread {
   }
 
   FeatureSet flags() const {
-    FeatureSet features = 0;
+    FeatureSet features;
     for (const auto& [feature, tally] : tallies_) {
       if (is_flag(feature, tally)) features |= feature;
     }
@@ -85,8 +85,9 @@ class Spread {
   void count(const Hit& hit) {
     const bool busy = is_busy(hit.function), called = hit.rank <= Rank::flagged;
     const bool is_public = hit.rank <= Rank::exported, stray = busy && is_alone(hit.function);
-    for (FeatureSet rest = hit.lacking; rest != 0; rest &= rest - 1) {
-      Tally& tally = tallies_[rest & -rest];
+    for (std::size_t row = 0; row < hit.lacking.size(); ++row) {
+      if (!hit.lacking[row]) continue;
+      Tally& tally = tallies_[FeatureSet().set(row)];
       tally.exposed += is_public || is_loose_[hit.function];
       tally.called += called;
       tally.busy += busy;
@@ -114,7 +115,7 @@ class Spread {
   const FeatureSet vex_ = vex_features(module_.arch);
   const FeatureSet avx2_level_ = parse_isa("x86-64-v3").features;
   std::vector<bool> is_hit_, is_loose_;
-  std::map<FeatureSet, Tally> tallies_;
+  std::unordered_map<FeatureSet, Tally> tallies_;
   Dialects called_, reached_;
 };
 

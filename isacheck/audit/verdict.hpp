@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "loader/isa.hpp"
+#include "isa/isa.hpp"
 
 namespace isakit {
 
@@ -71,9 +71,9 @@ constexpr std::size_t most_findings = 20;
 struct Judgement {
   Verdict verdict = Verdict::clean;
   Cause cause = Cause::none;
-  FeatureSet missing = 0;     ///< what the CPU lacks, and the verdict rests on
-  FeatureSet least = 0;       ///< the part of that which the surest finding needs
-  FeatureSet guarded = 0;     ///< what it lacks, but only code behind a CPU test uses
+  FeatureSet missing = {};    ///< what the CPU lacks, and the verdict rests on
+  FeatureSet least = {};      ///< the part of that which the surest finding needs
+  FeatureSet guarded = {};    ///< what it lacks, but only code behind a CPU test uses
   std::size_t functions = 0;  ///< how many the verdict rests on
   std::vector<Finding> findings;
 };

@@ -32,7 +32,7 @@ constexpr RelocationTypes arm_types = {257, 1024, 1025, 1026, 1027, 1032};
 FeatureSet noted_features(const ElfFile& file) {
   constexpr std::uint32_t property_note = 5, x86_isa_needed = 0xC0008002;
   const std::vector<Isa>& levels = levels_of(Arch::x86_64);
-  FeatureSet features = 0;
+  FeatureSet features;
   for (const ElfNote& note : file.notes()) {
     if (note.owner != "GNU" || note.type != property_note) continue;
     for (std::uint64_t at = 0; at + 12 <= note.contents.size();

@@ -8,9 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/manifest.hpp"
-#include "formats/pe_file.hpp"
-#include "loader/isa.hpp"
+#include "formats/coff/pe_file.hpp"
+#include "formats/elf/file.hpp"
+#include "formats/isakit/manifest.hpp"
+#include "isa/isa.hpp"
 
 namespace isakit {
 
@@ -70,7 +71,7 @@ struct Identity {
   std::vector<std::string> needed;
   std::vector<std::string> search_path;   ///< $ORIGIN is not yet replaced
   bool search_path_is_inherited = false;  ///< DT_RPATH rather than DT_RUNPATH
-  FeatureSet noted = 0;  ///< what an ELF ISA note, or Go's run time, demands on start-up
+  FeatureSet noted = {};  ///< what an ELF ISA note, or Go's run time, demands on start-up
   std::vector<ManifestSet> sets;
 };
 

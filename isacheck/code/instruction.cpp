@@ -1,20 +1,6 @@
 #include "isacheck/code/instruction.hpp"
 
-#include <stdexcept>
-
-#include "support/text.hpp"
-
 namespace isakit {
-
-FeatureSet features_named(Arch arch, std::string_view names) {
-  FeatureSet features = 0;
-  for (const std::string_view name : split(names, ' ')) {
-    const Feature* feature = find_feature(arch, name);
-    if (feature == nullptr && name != "?") throw std::logic_error("no feature " + quoted(name));
-    features |= feature != nullptr ? feature->bit : unknown_feature;
-  }
-  return features;
-}
 
 std::string telling_feature(Arch arch, FeatureSet lacking) {
   std::vector<std::string> names = feature_names(arch, lacking);

@@ -6,13 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "loader/isa.hpp"
+#include "isa/isa.hpp"
 
 namespace isakit {
-
-/// In `needs`: an extension that the table of features lacks, or bytes that do not decode. No CPU
-/// is known to have it, and none to lack it.
-constexpr FeatureSet unknown_feature = FeatureSet{1} << 63;
 
 constexpr std::size_t longest_instruction = 15;
 
@@ -54,7 +50,7 @@ struct Instruction {
   std::uint64_t address = 0;
   std::uint64_t target = 0;
   std::int64_t immediate = 0;
-  FeatureSet needs = 0;  ///< beyond the architecture; none for hints that older CPUs ignore
+  FeatureSet needs = {};  ///< beyond the architecture; none for hints that older CPUs ignore
   std::uint8_t length = 1;
   Flow flow = Flow::next;
   Access access = Access::none;
@@ -81,9 +77,6 @@ std::string aarch64_text(std::string_view bytes);
 inline std::string instruction_text(Arch arch, std::string_view bytes, std::uint64_t address) {
   return arch == Arch::x86_64 ? x86_text(bytes, address) : aarch64_text(bytes);
 }
-
-/// The features named in `names`, which are separated by spaces; "?" is unknown_feature.
-FeatureSet features_named(Arch arch, std::string_view names);
 
 /// The one of `lacking` that best explains a fault, or "unknown".
 std::string telling_feature(Arch arch, FeatureSet lacking);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "formats/bytes.hpp"
-#include "formats/pe_file.hpp"
+#include "formats/coff/pe_file.hpp"
 #include "isacheck/code/function_tables.hpp"
 #include "support/text.hpp"
 

@@ -31,7 +31,7 @@ struct Form {
   bool relative = false;
 
   auto key() const {
-    return std::tuple(pattern.needs, pattern.length, pattern.flow, pattern.access,
+    return std::tuple(pattern.needs.to_string(), pattern.length, pattern.flow, pattern.access,
                       pattern.comparison, pattern.traits, target.offset, target.size,
                       immediate.offset, immediate.size, relative);
   }

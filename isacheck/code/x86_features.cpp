@@ -1,5 +1,7 @@
 #include "isacheck/code/x86_features.hpp"
 
+#include <algorithm>
+
 #include "support/text.hpp"
 
 namespace isakit {
@@ -10,35 +12,13 @@ struct Row {
   std::string_view features;
 };
 
-// Sets without a row need nothing: they are part of x86-64, or hints that older CPUs ignore (CET,
-// MPX, PREFETCHW, CLDEMOTE), or only for kernels. Rows go by name, so any Zydis 4 will do.
+// Sets that the table of features does not name. Those that are not here either need nothing: they
+// are part of x86-64, or hints that older CPUs ignore (CET, MPX, PREFETCHW, CLDEMOTE), or only for
+// kernels. Sets go by name, so any Zydis 4 will do.
 // clang-format off
-constexpr Row rows[] = {
-    {"SSE3", "sse3"}, {"SSE3X87", "sse3"}, {"SSSE3", "ssse3"}, {"SSSE3MMX", "ssse3"},
-    {"SSE4", "sse4.1"}, {"SSE42", "sse4.2"}, {"POPCNT", "popcnt"}, {"CMPXCHG16B", "cx16"},
-    {"LAHF", "lahf"},
-
-    {"AVX", "avx"}, {"AVX2", "avx2"}, {"AVX2GATHER", "avx2"}, {"BMI1", "bmi1"}, {"BMI2", "bmi2"},
-    {"F16C", "f16c"}, {"FMA", "fma"}, {"LZCNT", "lzcnt"}, {"MOVBE", "movbe"}, {"XSAVE", "xsave"},
-    {"XSAVEC", "xsave"}, {"XSAVEOPT", "xsave"},
-
-    {"AVX512F", "avx512f"}, {"AVX512BW", "avx512bw"}, {"AVX512CD", "avx512cd"},
-    {"AVX512DQ", "avx512dq"}, {"AVX512_BF16", "avx512bf16"}, {"AVX512_BITALG", "avx512bitalg"},
-    {"AVX512_FP16", "avx512fp16"}, {"AVX512_GFNI", "avx512f gfni"}, {"AVX512_IFMA", "avx512ifma"},
-    {"AVX512_VAES", "avx512f vaes"}, {"AVX512_VBMI", "avx512vbmi"}, {"AVX512_VBMI2", "avx512vbmi2"},
-    {"AVX512_VNNI", "avx512vnni"}, {"AVX512_VPCLMULQDQ", "avx512f vpclmulqdq"},
-    {"AVX512_VPOPCNTDQ", "avx512vpopcntdq"}, {"AVX512ER", "avx512er"}, {"AVX512PF", "avx512er"},
+constexpr Row unnamed_sets[] = {
     {"AVX512_4FMAPS", "avx512er ?"}, {"AVX512_4VNNIW", "avx512er ?"},
     {"AVX512_VP2INTERSECT", "avx512f ?"},
-
-    {"AES", "aes"}, {"AVXAES", "avx aes"}, {"VAES", "vaes"}, {"PCLMULQDQ", "pclmul"},
-    {"VPCLMULQDQ", "vpclmulqdq"}, {"SHA", "sha"}, {"GFNI", "gfni"}, {"AVX_GFNI", "avx gfni"},
-    {"AVX_VNNI", "avxvnni"}, {"AVX_IFMA", "avxifma"}, {"ADOX_ADCX", "adx"}, {"RDRAND", "rdrand"},
-    {"RDSEED", "rdseed"}, {"AMX_TILE", "amx-tile"}, {"AMX_INT8", "amx-int8"},
-    {"AMX_BF16", "amx-bf16"}, {"SSE4A", "sse4a"}, {"FMA4", "fma4"}, {"XOP", "xop"}, {"TBM", "tbm"},
-    {"CLFLUSHOPT", "clflushopt"}, {"CLWB", "clwb"}, {"RTM", "rtm"}, {"PKU", "pku"},
-    {"RDPID", "rdpid"}, {"WAITPKG", "waitpkg"},
-
     {"AMD3DNOW", "?"}, {"CLZERO", "?"}, {"ENQCMD", "?"}, {"KEYLOCKER", "?"},
     {"KEYLOCKER_WIDE", "?"}, {"LWP", "?"}, {"MCOMMIT", "?"}, {"MONITORX", "?"}, {"MOVDIR", "?"},
     {"PADLOCK_ACE", "?"}, {"PADLOCK_PHE", "?"}, {"PADLOCK_PMM", "?"}, {"PADLOCK_RNG", "?"},
@@ -47,14 +27,20 @@ constexpr Row rows[] = {
 // clang-format on
 
 FeatureSet features_of_set(std::string_view name) {
-  FeatureSet width = 0;
+  FeatureSet width;
   if (starts_with(name, "AVX512")) {
     if (ends_with(name, "_128") || ends_with(name, "_256")) {
       width = features_named(Arch::x86_64, "avx512vl");
     }
     name = name.substr(0, name.rfind('_'));
   }
-  for (const Row& row : rows) {
+  FeatureSet named;
+  for (const Feature& feature : features_of(Arch::x86_64)) {
+    const std::vector<std::string_view> sets = split(feature.instruction_classes, ' ');
+    if (std::find(sets.begin(), sets.end(), name) != sets.end()) named |= feature.bit;
+  }
+  if (named.any()) return named | width;
+  for (const Row& row : unnamed_sets) {
     if (row.isa_set == name) return features_named(Arch::x86_64, row.features) | width;
   }
   return 0;

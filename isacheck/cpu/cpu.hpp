@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "loader/isa.hpp"
+#include "isa/architecture.hpp"
 
 namespace isakit {
 
@@ -34,8 +34,8 @@ Cpu find_cpu(const std::string& argument);
 /// The level above the CPU's, and why it is out of reach.
 struct NextLevel {
   const Isa* isa = nullptr;  ///< null at the top
-  FeatureSet missing = 0;    ///< what the CPU lacks
-  FeatureSet disabled = 0;   ///< what it has, and the OS does not enable
+  FeatureSet missing = {};   ///< what the CPU lacks
+  FeatureSet disabled = {};  ///< what it has, and the OS does not enable
 };
 
 NextLevel next_level(const Cpu& cpu);

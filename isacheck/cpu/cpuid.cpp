@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "formats/bytes.hpp"
+#include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -17,18 +18,12 @@ struct Recording {
   std::uint32_t xcr0;
 };
 
-void recorded_cpuid(const void* source, unsigned leaf, unsigned subleaf, unsigned* registers) {
-  const CpuidAnswer answer =
-      answer_of(*static_cast<const Recording*>(source)->leaves, leaf, subleaf);
-  std::memcpy(registers, answer.data(), sizeof answer);
-}
-
-unsigned recorded_xcr0(const void* source) { return static_cast<const Recording*>(source)->xcr0; }
-
-CpuFeatures detect(const Recording& recording) {
-  isakit_cpu found{};
-  isakit_x86_detect(recorded_cpuid, recorded_xcr0, &recording, &found);
-  return {Arch::x86_64, found.present, found.usable};
+void recorded_answer(const void* source, isakit_answer* question) {
+  const auto& recording = *static_cast<const Recording*>(source);
+  const CpuidAnswer answer = question->leaf == ISAKIT_XCR0_LEAF
+                                 ? CpuidAnswer{recording.xcr0}
+                                 : answer_of(*recording.leaves, question->leaf, question->subleaf);
+  std::memcpy(question->parts, answer.data(), sizeof answer);
 }
 
 std::string without_padding(const std::string& text) {
@@ -59,7 +54,8 @@ CpuidAnswer answer_of(const CpuidLeaves& leaves, std::uint32_t leaf, std::uint32
 
 Cpu cpu_from_cpuid(const CpuidLeaves& leaves, std::uint32_t xcr0) {
   const CpuidAnswer basic = answer_of(leaves, basic_features_leaf);
-  Cpu cpu{brand_of(leaves), detect({&leaves, xcr0})};
+  const Recording recording{&leaves, xcr0};
+  Cpu cpu{brand_of(leaves), detect_features(Arch::x86_64, recorded_answer, &recording)};
   cpu.is_virtual = (basic[ecx] >> hypervisor_bit & 1) != 0;
   cpu.signature = basic[eax];
   cpu.vendor = vendor_of(leaves);
@@ -68,9 +64,9 @@ Cpu cpu_from_cpuid(const CpuidLeaves& leaves, std::uint32_t xcr0) {
 
 #if defined(__x86_64__)
 CpuidAnswer host_cpuid(std::uint32_t leaf, std::uint32_t subleaf) {
-  CpuidAnswer answer{};
-  isakit_host_cpuid(nullptr, leaf, subleaf, answer.data());
-  return answer;
+  isakit_answer answer{leaf, subleaf, {}};
+  isakit_ask_host(nullptr, &answer);
+  return {answer.parts[eax], answer.parts[ebx], answer.parts[ecx], answer.parts[edx]};
 }
 
 CpuidLeaves host_leaves() {

@@ -102,7 +102,7 @@ Cpu cpu_from_flags(Arch arch, const Flags& flags, bool lists_osxsave) {
       flags.count("osxsave") > 0 || (!lists_osxsave && flags.count("xsave") > 0);
   for (const Feature& feature : features_of(arch)) {
     const bool enabled = feature.name == "pku" ? flags.count("ospke") > 0
-                                               : feature.state == ISAKIT_PLAIN || saves_state;
+                                               : feature.row.state == ISAKIT_PLAIN || saves_state;
     if (enabled) cpu.features.usable |= feature.bit & cpu.features.present;
   }
   cpu.is_virtual = flags.count("hypervisor") > 0;
@@ -111,7 +111,7 @@ Cpu cpu_from_flags(Arch arch, const Flags& flags, bool lists_osxsave) {
 
 Cpu common_to(const std::vector<Cpu>& cores) {
   Cpu common = cores.front();
-  FeatureSet on_any = 0;
+  FeatureSet on_any;
   for (const Cpu& core : cores) {
     if (core.features.arch != common.features.arch) {
       throw Error("it describes both an x86-64 and an Arm CPU. Keep one machine's text.");
@@ -120,7 +120,7 @@ Cpu common_to(const std::vector<Cpu>& cores) {
     common.features.usable &= core.features.usable;
     on_any |= core.features.usable;
   }
-  if (const FeatureSet uneven = on_any & ~common.features.usable) {
+  if (const FeatureSet uneven = on_any & ~common.features.usable; uneven.any()) {
     common.notes.push_back(fmt::format("Only some of its cores have {}: counted as absent.",
                                        join(feature_names(common.features.arch, uneven), ", ")));
   }

@@ -23,7 +23,7 @@ Json next_level_json(const Cpu& cpu) {
 
 // Names that only a later release knows are passed over: no code that this one decodes needs them.
 FeatureSet features_in(const Json& cpu, const char* key, Arch arch) {
-  FeatureSet features = 0;
+  FeatureSet features;
   for (const auto& name : cpu.value(key, std::vector<std::string>())) {
     if (const Feature* feature = find_feature(arch, name)) features |= feature->bit;
   }

@@ -61,7 +61,8 @@ std::string advice_on_missing(const Cpu& cpu) {
 
 std::string advice_for(const Cpu& cpu, FeatureSet needed) {
   std::vector<std::string> sentences;
-  if (const FeatureSet disabled = needed & cpu.features.present & ~cpu.features.usable) {
+  if (const FeatureSet disabled = needed & cpu.features.present & ~cpu.features.usable;
+      disabled.any()) {
     sentences.push_back(fmt::format(
         "The CPU has {}, but the OS has not enabled it: look for a boot option such as 'noxsave' "
         "or 'clearcpuid', an old kernel{}.",
@@ -81,7 +82,8 @@ std::string cpu_report(const Cpu& cpu) {
                                  ? "none beyond the architecture's own"
                                  : join(feature_names(features.arch, features.usable), " "));
   const NextLevel next = next_level(cpu);
-  if (const FeatureSet disabled = features.present & ~features.usable & ~next.disabled) {
+  if (const FeatureSet disabled = features.present & ~features.usable & ~next.disabled;
+      disabled.any()) {
     report += row("Disabled:", "the OS has not enabled " + listed(cpu, disabled));
   }
   if (next.isa != nullptr) {

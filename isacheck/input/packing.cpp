@@ -1,7 +1,7 @@
 #include "isacheck/input/packing.hpp"
 
 #include "formats/bytes.hpp"
-#include "formats/packed_exe.hpp"
+#include "formats/isakit/packed_exe.hpp"
 #include "isacheck/input/archive.hpp"
 
 namespace isakit {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "formats/proxy.hpp"
+#include "formats/isakit/proxy.hpp"
 #include "isacheck/audit/module.hpp"
 
 namespace isakit {

@@ -103,7 +103,7 @@ std::string lowest_line(const std::vector<FileReport>& files, Arch arch, Verdict
 }
 
 FeatureSet all_missing(const std::vector<FileReport>& files) {
-  FeatureSet missing = 0;
+  FeatureSet missing;
   for (const FileReport& file : files) missing |= fails(file.verdict) ? file.missing : 0;
   return missing;
 }

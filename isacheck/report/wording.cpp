@@ -86,7 +86,7 @@ const Wording* wording_of(Cause cause) {
 /// Code beside the sets, or a dependency, can take away the older CPUs that the sets were built
 /// for.
 std::string floor_remark(const FileReport& file) {
-  FeatureSet baselines = 0;
+  FeatureSet baselines;
   for (const SetReport& set : file.sets) baselines |= set.isas.front().features;
   if (file.sets.empty() || !file.lowest ||
       includes(whole_level_with(file.lowest->arch, baselines).features, file.lowest->features)) {

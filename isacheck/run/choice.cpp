@@ -34,7 +34,7 @@ std::string obstacle_to_ptrace(const Cpu& cpu, const Means& means) {
   if (cpu.features.arch != Arch::x86_64 || means.host.arch != Arch::x86_64) {
     return "the ptrace engine only imitates x86-64 CPUs on x86-64 machines";
   }
-  if (const FeatureSet lacking = essential_features(cpu) & ~means.host.usable) {
+  if (const FeatureSet lacking = essential_features(cpu) & ~means.host.usable; lacking.any()) {
     return "the ptrace engine can only take features away, and this machine lacks " +
            list(cpu, lacking);
   }
@@ -61,10 +61,10 @@ std::vector<std::string> limits_of(EngineKind engine, const Cpu& cpu, FeatureSet
   } else {
     limits = {"/proc/cpuinfo may show this machine."};
   }
-  if (const FeatureSet absent = cpu.features.usable & ~features) {
+  if (const FeatureSet absent = cpu.features.usable & ~features; absent.any()) {
     limits.push_back(fmt::format("It cannot provide {}.", list(cpu, absent)));
   }
-  if (const FeatureSet extra = features & ~cpu.features.usable) {
+  if (const FeatureSet extra = features & ~cpu.features.usable; extra.any()) {
     limits.push_back(fmt::format("It cannot take away {}.", list(cpu, extra)));
   }
   return limits;

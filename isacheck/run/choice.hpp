@@ -22,7 +22,7 @@ struct Means {
 
 struct Choice {
   EngineKind engine = EngineKind::native;
-  FeatureSet features = 0;  ///< what the program gets
+  FeatureSet features = {};  ///< what the program gets
   std::vector<std::string> limits;
 };
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "formats/elf/file.hpp"
 #include "isacheck/run/engines/ptrace_engine.hpp"
 #include "isacheck/run/engines/qemu_engine.hpp"
 #include "isacheck/run/explain/detective.hpp"

@@ -1,7 +1,7 @@
 // The check of the packed file, which the kernel has mapped whole.
 #pragma once
 
-#include "formats/packed_layout.hpp"
+#include "formats/isakit/packed_layout.hpp"
 
 namespace isakit::launcher {
 

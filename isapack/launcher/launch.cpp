@@ -2,18 +2,17 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#include "formats/zstd_decoder.hpp"
+#include "formats/isakit/zstd_decoder.hpp"
 #include "isapack/launcher/become.hpp"
 #include "isapack/launcher/guard.hpp"
 
 namespace isakit::launcher {
 namespace {
 
-int select(const Process& process, const isakit_cpu& cpu, const char* isas) {
+int select(const Process& process, isakit_cpu& cpu, const char* isas) {
   const char* const cap = process.variable(ISAKIT_CAP_VARIABLE);
   isakit_decision decision;
-  decision.cpu = cpu;
-  isakit_decide(isas, cap, &decision);
+  isakit_decide(&cpu, isas, cap, &decision);
 
   isakit_text text;
   text.size = 0;
@@ -52,10 +51,10 @@ void decompress(ZSTD_DCtx* context, const packed::Build& build, char* target, By
   if (size != build.size) damaged();
 }
 
-Unpacked unpack(const isakit_cpu& cpu, const packed::Build* builds, int chosen) {
+Unpacked unpack(isakit_cpu& cpu, const packed::Build* builds, int chosen) {
   const std::size_t delta_size = chosen == 0 ? 0 : builds[chosen].size;
   Unpacked unpacked;
-  ZSTD_DCtx* const context = packed::create_decoder(cpu.present);
+  ZSTD_DCtx* const context = packed::create_decoder(cpu);
   const Bytes baseline{make_room(builds[0].size + delta_size, unpacked.memory), builds[0].size};
   decompress(context, builds[0], baseline.data, {});
   unpacked.build = baseline;
@@ -74,7 +73,8 @@ void launch(std::uintptr_t* stack, const packed::Header& header) {
   const Process process(stack);
   const auto* const builds = reinterpret_cast<const packed::Build*>(isapack_file + header.index);
   const auto* const isas = reinterpret_cast<const char*>(builds + header.count);
-  const isakit_cpu cpu = detect_cpu(process.auxiliary(AT_HWCAP), process.auxiliary(AT_HWCAP2));
+  isakit_cpu cpu;
+  isakit_meet_cpu(&cpu, nullptr, &process);
   Unpacked unpacked = unpack(cpu, builds, select(process, cpu, isas));
   unpacked.launcher = {const_cast<char*>(isapack_file), header.end + sizeof(std::uint64_t)};
 
@@ -88,3 +88,7 @@ void launch(std::uintptr_t* stack, const packed::Header& header) {
 }
 
 }  // namespace isakit::launcher
+
+unsigned long ISAKIT_READ_AUXV(const void* source, unsigned long entry) {
+  return static_cast<const isakit::launcher::Process*>(source)->auxiliary(entry);
+}

@@ -1,7 +1,6 @@
 // Everything in the launcher that depends on the architecture, except start.S.
 #pragma once
 
-#include <isakit/detail/detect.h>
 #include <sys/syscall.h>
 
 #include <cstdint>
@@ -30,18 +29,6 @@ template <class... Arguments>
                    : "memory");
   return x0;
 #endif
-}
-
-/// The arguments are the auxiliary vector's.
-inline isakit_cpu detect_cpu([[maybe_unused]] unsigned long hwcap,
-                             [[maybe_unused]] unsigned long hwcap2) {
-  isakit_cpu cpu;
-#ifdef __x86_64__
-  isakit_host_detect(&cpu);
-#else
-  isakit_arm_detect(hwcap, hwcap2, &cpu);
-#endif
-  return cpu;
 }
 
 /// Code that unmaps [start, start + size), then enters a program as the kernel does. It runs from a

@@ -12,7 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "formats/proxy_layout.hpp"
+#include "formats/isakit/proxy_layout.hpp"
 
 #pragma weak dlvsym  // musl has none
 
@@ -80,8 +80,9 @@ void print_line(isakit_text& text) {
 isakit_decision decide(const View& proxy) {
   const char* const cap = std::getenv(ISAKIT_CAP_VARIABLE);
   isakit_decision decision;
-  isakit_host_detect(&decision.cpu);
-  isakit_decide(proxy.isas(), cap, &decision);
+  isakit_cpu cpu;
+  isakit_meet_cpu(&cpu, nullptr, nullptr);
+  isakit_decide(&cpu, proxy.isas(), cap, &decision);
   if (decision.chosen < 0) return decision;
 
   isakit_text text;

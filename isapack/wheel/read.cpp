@@ -3,7 +3,7 @@
 #include <set>
 
 #include "formats/bytes.hpp"
-#include "formats/proxy.hpp"
+#include "formats/isakit/proxy.hpp"
 #include "isacheck/input/archive.hpp"
 #include "isapack/wheel/libraries.hpp"
 #include "isapack/wheel/wheel.hpp"

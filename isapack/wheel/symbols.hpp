@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/proxy.hpp"
+#include "formats/isakit/proxy.hpp"
 
 namespace isakit {
 

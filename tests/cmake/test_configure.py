@@ -118,8 +118,8 @@ def test_another_architecture_gets_the_ordinary_build(project):
 
 def isa_spellings():
     """Every spelling of every feature on every level, and seeded mixtures."""
-    table = (ROOT / "loader/include/isakit/detail/table.h").read_text()
-    x86, arm = table.split("#define ISAKIT_ARM_FEATURES")
+    table = (ROOT / "isa/include/isakit/detail/table.h").read_text()
+    x86, arm = table.split("#define ISAKIT_AARCH64_FEATURES")
     chance = random.Random(1)
     for part, levels in [(x86, ["x86-64", "SSE4", "x86_64_v3", "avx512"]), (arm, ["arm64"])]:
         features = " ".join(re.findall(r'ROW\(\w+, "([^"]*)"', part)).split()
@@ -139,7 +139,7 @@ def test_cmake_names_isas_as_isacc_does(tmp_path):
     spellings = list(isa_spellings())
     (tmp_path / "names.cmake").write_text(f"""
         cmake_minimum_required(VERSION 3.25)
-        set_property(GLOBAL PROPERTY ISAKIT_INCLUDE_DIR "{ROOT}/loader/include")
+        set_property(GLOBAL PROPERTY ISAKIT_INCLUDE_DIRS "{ROOT}/isa/include")
         include("{ROOT}/cmake/isakit-isas.cmake")
         foreach(text {" ".join(spellings)})
           _isakit_parse_isa(x86-64 ${{text}} x86)

@@ -14,7 +14,7 @@ SOURCES = {"a.c": "#include <isakit/isakit.h>\n" + reporter("a"), "main.c": prin
 def test_fetch_content_builds_isacc_alone(project, tmp_path):
     need("git")
     origin = tmp_path / "isakit.git"
-    for name in ("cmake", "dispatch", "formats", "loader", "support"):
+    for name in ("cmake", "dispatch", "formats", "isa", "loader", "support"):
         shutil.copytree(ROOT / name, origin / name)
     shutil.copy(ROOT / "CMakeLists.txt", origin)
     git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]

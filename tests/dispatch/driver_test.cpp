@@ -1,10 +1,11 @@
 #include <random>
 
-#include "dispatch/command.hpp"
-#include "dispatch/dependencies.hpp"
-#include "dispatch/flags.hpp"
-#include "dispatch/options.hpp"
-#include "dispatch/source_text.hpp"
+#include "dispatch/checks/source_text.hpp"
+#include "dispatch/cli/command.hpp"
+#include "dispatch/cli/dependencies.hpp"
+#include "dispatch/cli/options.hpp"
+#include "dispatch/compilers/flags.hpp"
+#include "support/glob.hpp"
 #include "tests/common/catch.hpp"
 
 namespace isakit {

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from dispatch.platforms import arm_emulator, build_program
-from harness import ISACC, ROOT, emulated, need, run
+from harness import HEADERS, ISACC, emulated, need, run
 
 LOOP = "void scale(float* x, int n) { for (int i = 0; i < n; ++i) x[i] *= 3; }\n"
 
@@ -95,7 +95,7 @@ def test_the_manifest_keeps_no_dead_code_and_survives_patching(tmp_path, linker,
     int main(void) { printf("%s %s", ISAKIT_ISA, isakit_selected("main")); }
     """
     )
-    flags = ["-O3", f"-I{ROOT}/loader/include", linking, f"-fuse-ld={linker}", "-Wl,--gc-sections"]
+    flags = ["-O3", *HEADERS, linking, f"-fuse-ld={linker}", "-Wl,--gc-sections"]
     program = build_program(tmp_path, text, *flags)
     assert "scale" not in run("nm", program).stdout
     run("strip", program)

@@ -18,9 +18,8 @@ from dispatch.mingw import (
     toolchain_file,
 )
 from dispatch.platforms import build_halves
-from harness import ISACC, ISACHECK, LEVELS, ROOT, glibc_levels, need, run
+from harness import HEADERS, ISACC, ISACHECK, LEVELS, glibc_levels, need, run
 
-HEADERS = f"-I{ROOT / 'loader' / 'include'}"
 NEEDS_AVX2 = ["--isas", "avx2,avx512"]
 
 
@@ -46,7 +45,7 @@ def dispatch_text(tmp_path, text, *flags, name="source.c", **options):
 
 
 def compile_program(*flags, compiler=(GXX,)):
-    run(*compiler, HEADERS, *flags, "-c", SOURCES / "program.cpp", "-o", "program.o")
+    run(*compiler, *HEADERS, *flags, "-c", SOURCES / "program.cpp", "-o", "program.o")
 
 
 def link(*words, linker=(GXX,)):
@@ -146,7 +145,7 @@ def test_header_finds_each_set(wine, tmp_path):
     """)
     link("-shared", "2.o", "-o", "library.dll")
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-flto", "-O2"]
-    link(HEADERS, *strict, "main.c", "0.o", "1.o", "-o", "program.exe", linker=[GCC])
+    link(*HEADERS, *strict, "main.c", "0.o", "1.o", "-o", "program.exe", linker=[GCC])
     assert wine.run("program.exe").stdout == "x86-64 x86-64-v2 x86-64-v2 1\n"
 
 

@@ -1,4 +1,4 @@
-#include "dispatch/words.hpp"
+#include "support/words.hpp"
 #include "tests/common/catch.hpp"
 
 namespace isakit {

@@ -2,15 +2,15 @@
 #include <random>
 
 #include "formats/bytes.hpp"
-#include "formats/coff_object.hpp"
+#include "formats/coff/object.hpp"
 #include "support/text.hpp"
 #include "tests/common/catch.hpp"
 
 namespace isakit {
 namespace {
 
-constexpr std::uint64_t code_flags = elf::shf_alloc | elf::shf_execinstr;
-constexpr std::uint64_t data_flags = elf::shf_alloc | elf::shf_write;
+constexpr std::uint64_t code_flags = Section::loaded | Section::executable;
+constexpr std::uint64_t data_flags = Section::loaded | Section::writable;
 
 Section section_of(std::string name, std::uint64_t flags, std::size_t size,
                    std::string group = {}) {
@@ -23,12 +23,12 @@ Section section_of(std::string name, std::uint64_t flags, std::size_t size,
 }
 
 SymbolId add_global(Object& object, const std::string& name, SectionId section,
-                    std::uint8_t binding = elf::stb_global) {
-  return object.add(Symbol{name, 0, 0, binding, elf::stt_notype, 0, section});
+                    std::uint8_t binding = Symbol::global) {
+  return object.add(Symbol{name, 0, 0, binding, Symbol::untyped, 0, section});
 }
 
 SymbolId add_start(Object& object, SectionId section) {
-  return object.add(Symbol{{}, 0, 0, elf::stb_local, elf::stt_section, 0, section});
+  return object.add(Symbol{{}, 0, 0, Symbol::local, Symbol::section_start, 0, section});
 }
 
 Object round_trip(Object object) {
@@ -51,8 +51,8 @@ const Section& section_holding(const Object& object, const std::string& name) {
 Object sample() {
   Object object;
   object.container = Container::coff;
-  const SymbolId steps = add_start(object, object.add(section_of(".xdata", elf::shf_alloc, 8)));
-  Section table = section_of(".pdata", elf::shf_alloc, 0);
+  const SymbolId steps = add_start(object, object.add(section_of(".xdata", Section::loaded, 8)));
+  Section table = section_of(".pdata", Section::loaded, 0);
   for (const char* name : {"first", "second_with_a_long_name"}) {
     const SectionId code = object.add(section_of(name, code_flags, 16));
     add_global(object, name, code);
@@ -69,9 +69,9 @@ Object sample() {
   object.sections[1].relocations = {{2, coff_relative, add_global(object, "other", no_id), -8}};
   add_global(object, "pointer", pointer);
   add_global(object, "zeroed", object.add(section_of(".data$zeroed", data_flags, 400)));
-  add_global(object, "weak_definition", 2, elf::stb_weak);
-  add_global(object, "weak_reference", no_id, elf::stb_weak);
-  object.add(Symbol{"common", 1, 24, elf::stb_global, elf::stt_object, 0, no_id, elf::shn_common});
+  add_global(object, "weak_definition", 2, Symbol::weak);
+  add_global(object, "weak_reference", no_id, Symbol::weak);
+  object.add(Symbol{"common", 1, 24, Symbol::global, Symbol::variable, 0, no_id, Symbol::common});
   return object;
 }
 
@@ -83,8 +83,8 @@ TEST_CASE("COFF keeps addends, alignment, and weak and common symbols") {
   CHECK(section_holding(object, "first").bytes == std::string(16, '\0'));
   CHECK(section_holding(object, "pointer").alignment == 32);
   CHECK(section_holding(object, "weak_definition").name == "second_with_a_long_name");
-  CHECK(symbol_named(object, "weak_definition").binding == elf::stb_weak);
-  CHECK(symbol_named(object, "weak_reference").binding == elf::stb_weak);
+  CHECK(symbol_named(object, "weak_definition").binding == Symbol::weak);
+  CHECK(symbol_named(object, "weak_reference").binding == Symbol::weak);
   CHECK_FALSE(symbol_named(object, "weak_reference").is_defined());
   CHECK(symbol_named(object, "common").size == 24);
 }
@@ -105,12 +105,12 @@ TEST_CASE("A COFF object gains what an ELF object would say") {
 TEST_CASE("Each section of a group gets a key, and hidden names get a dot") {
   Object object;
   const SectionId code = object.add(section_of(".i123450", code_flags, 4, "f.v1"));
-  object.add(section_of(".rdata$table", elf::shf_alloc, 4, "f.v1"));
-  object.symbols[add_global(object, "f.v1", code, elf::stb_weak)].hide();
+  object.add(section_of(".rdata$table", Section::loaded, 4, "f.v1"));
+  object.symbols[add_global(object, "f.v1", code, Symbol::weak)].hide();
   add_global(object, "shared", object.add(section_of(".data$shared", data_flags, 4, "shared")));
   object = round_trip(object);
 
-  CHECK(symbol_named(object, ".f.v1").binding == elf::stb_global);
+  CHECK(symbol_named(object, ".f.v1").binding == Symbol::global);
   CHECK(object.sections[0].group == ".f.v1");
   CHECK(starts_with(object.sections[0].name, ".i123450$"));
   CHECK(starts_with(object.sections[1].group, ".isakit."));

@@ -1,4 +1,4 @@
-#include "formats/manifest.hpp"
+#include "formats/isakit/manifest.hpp"
 
 #include "formats/bytes.hpp"
 #include "tests/common/catch.hpp"

@@ -1,5 +1,6 @@
-#include "formats/manifest.hpp"
+#include "formats/isakit/manifest.hpp"
 
+#include "formats/elf/file.hpp"
 #include "tests/fuzz/entry.hpp"
 
 void isakit::try_input(std::string_view bytes) {

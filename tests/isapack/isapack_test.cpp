@@ -2,9 +2,9 @@
 #include <random>
 
 #include "formats/bytes.hpp"
-#include "formats/packed_exe.hpp"
-#include "formats/packed_layout.hpp"
-#include "formats/proxy.hpp"
+#include "formats/isakit/packed_exe.hpp"
+#include "formats/isakit/packed_layout.hpp"
+#include "formats/isakit/proxy.hpp"
 #include "isapack/embedded.hpp"
 #include "isapack/wheel/plan.hpp"
 #include "isapack/wheel/symbols.hpp"

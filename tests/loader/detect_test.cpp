@@ -1,13 +1,14 @@
 // Detection through its seam, on CPUs that no test machine is.
 #include <cpu_features/cpuinfo_x86.h>
 #include <cpuid.h>
-#include <isakit/detail/detect.h>
+#include <isakit/detail/explain.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <random>
 
-#include "loader/isa.hpp"
+#include "isa/architecture.hpp"
 #include "tests/common/catch.hpp"
 
 namespace isakit {
@@ -29,22 +30,20 @@ struct FakeCpu {
 
   unsigned& at(unsigned leaf, Register part) { return leaves[{leaf, 0}][part]; }
 
-  isakit_cpu detect() const {
-    const auto cpuid = [](const void* source, unsigned leaf, unsigned subleaf, unsigned* answer) {
-      const auto& cpu = *static_cast<const FakeCpu*>(source);
-      ++cpu.cpuids;
-      const auto& registers = cpu.leaves.at({leaf, subleaf});  // no other leaf may be asked for
-      std::copy(registers.begin(), registers.end(), answer);
-    };
-    const auto xgetbv = [](const void* source) {
-      const auto& cpu = *static_cast<const FakeCpu*>(source);
+  static void ask(const void* source, isakit_answer* answer) {
+    const auto& cpu = *static_cast<const FakeCpu*>(source);
+    if (answer->leaf == ISAKIT_XCR0_LEAF) {
       ++cpu.xgetbvs;
-      return cpu.xcr0;
-    };
-    isakit_cpu found{};
-    isakit_x86_detect(cpuid, xgetbv, this, &found);
-    return found;
+      answer->parts[0] = cpu.xcr0;
+      return;
+    }
+    ++cpu.cpuids;
+    const auto& registers =
+        cpu.leaves.at({answer->leaf, answer->subleaf});  // no other may be asked
+    std::copy(registers.begin(), registers.end(), answer->parts);
   }
+
+  CpuFeatures detect() const { return detect_features(Arch::x86_64, ask, this); }
 
   std::string selected() const {
     const std::vector<Isa> isas = default_isas(Arch::x86_64);
@@ -72,9 +71,14 @@ TEST_CASE("detection takes at most five CPUIDs, whatever they answer") {
     for (auto& leaf : cpu.leaves) {
       for (unsigned& value : leaf.second) value = static_cast<unsigned>(random() >> random() % 32);
     }
-    const isakit_cpu found = cpu.detect();
+    const CpuFeatures found = cpu.detect();
     CHECK(cpu.cpuids <= 5);
-    CHECK(cpu.xgetbvs == ((cpu.at(1, ecx) & bit_OSXSAVE) != 0 ? 1 : 0));
+    const auto needs_state = [&](const Feature& feature) {
+      return feature.row.state != ISAKIT_PLAIN && includes(found.present, feature.bit);
+    };
+    const auto& features = features_of(Arch::x86_64);
+    const bool matters = std::any_of(features.begin(), features.end(), needs_state);
+    CHECK(cpu.xgetbvs == (matters && (cpu.at(1, ecx) & bit_OSXSAVE) != 0 ? 1 : 0));
     CHECK(includes(found.present, found.usable));
   }
 }
@@ -142,13 +146,35 @@ TEST_CASE("near misses select the level below") {
 }
 
 TEST_CASE("SVE2 without SVE selects no SVE variant") {
-  constexpr unsigned long hwcap_sve = 1UL << 22;
+  constexpr unsigned hwcap_sve = 1U << 22;
   const std::vector<Isa> isas = default_isas(Arch::aarch64);
-  isakit_cpu cpu{};
-  isakit_arm_detect(all, all, &cpu);
-  CHECK(isas[select_isa(isas, cpu.usable).value()].name == "aarch64+dotprod+sve2");
-  isakit_arm_detect(all & ~hwcap_sve, all, &cpu);
-  CHECK(isas[select_isa(isas, cpu.usable).value()].name == "aarch64+dotprod");
+  const auto selected = [&](unsigned hwcap) {
+    const auto ask = [](const void* source, isakit_answer* answer) {
+      answer->parts[0] = answer->leaf == ISAKIT_HWCAP ? *static_cast<const unsigned*>(source) : all;
+    };
+    return isas[select_isa(isas, detect_features(Arch::aarch64, ask, &hwcap).usable).value()].name;
+  };
+  CHECK(selected(all) == "aarch64+dotprod+sve2");
+  CHECK(selected(all & ~hwcap_sve) == "aarch64+dotprod");
+}
+
+TEST_CASE("a set asks only for the leaves that its ISAs need") {
+  using namespace std::string_literals;
+  const std::map<std::string, std::pair<int, int>> questions = {
+      {"x86-64\0"s, {0, 0}},
+      {"x86-64\0x86-64+aes\0"s, {1, 0}},
+      {"x86-64\0x86-64-v2\0"s, {2, 0}},
+      {"x86-64\0x86-64-v3\0x86-64-v4\0"s, {4, 1}},
+      {"x86-64\0x86-64-v3+avxvnni\0"s, {5, 1}}};
+  for (const auto& [isas, counts] : questions) {
+    const FakeCpu fake;
+    isakit_cpu cpu{};
+    isakit_meet_cpu(&cpu, FakeCpu::ask, &fake);
+    isakit_decision decision{};
+    isakit_decide(&cpu, isas.c_str(), nullptr, &decision);
+    CHECK(decision.chosen + 1 == std::count(isas.begin(), isas.end(), '\0'));
+    CHECK(std::pair(fake.cpuids, fake.xgetbvs) == counts);
+  }
 }
 
 TEST_CASE("cpu_features finds the same features on this machine") {

@@ -1,4 +1,4 @@
-#include "loader/isa.hpp"
+#include "isa/isa.hpp"
 
 #include "support/error.hpp"
 #include "support/text.hpp"

@@ -6,8 +6,8 @@ import re
 import pytest
 from harness import ISACHECK, LEVELS, ROOT, emulated, glibc_levels, leave_out, need, run
 
-TABLE = (ROOT / "loader/include/isakit/detail/table.h").read_text()
-ROW = r'ROW\(\w+, "([^"]+)", (\w+), (\d+), .* "(\S*)", "(\w*)"\)'
+TABLE = (ROOT / "isa/include/isakit/detail/table.h").read_text()
+ROW = r'ROW\(\w+, "([^"]+)", \w+\(([^)]*)\), BIT\((\d+)\), .* "(\S*)", "(\w*)", "[^"]*"\)'
 ROWS = [(names.split(), *rest) for names, *rest in re.findall(ROW, TABLE)]
 X86_ROWS = [row for row in ROWS if not row[1].startswith("HWCAP")]
 ARM_ROWS = [row for row in ROWS if row[1].startswith("HWCAP")]

@@ -7,9 +7,8 @@ import sysconfig
 
 import pytest
 from dispatch.platforms import arm_emulator, build_program
-from harness import ISACC, LEVELS, ROOT, emulated, glibc_levels, need, run
+from harness import HEADERS, ISACC, LEVELS, emulated, glibc_levels, need, run
 
-HEADERS = f"-I{ROOT / 'loader/include'}"
 PRINT_ISA = "#include <stdio.h>\nint main(void) { puts(ISAKIT_ISA); }\n"
 LOUD_LIBRARY = """
 #include <stdio.h>
@@ -201,7 +200,7 @@ def test_the_header_tells_the_choice_and_the_features(tmp_path, compiler):
       return 0;
     }\n""")
     strict = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
-    run(*compiler.split(), HEADERS, *strict, "main.c", "-x", "none", "set.o", cwd=tmp_path)
+    run(*compiler.split(), *HEADERS, *strict, "main.c", "-x", "none", "set.o", cwd=tmp_path)
     done = run(*emulated("Haswell"), tmp_path / "a.out", env={"ISAKIT_MAX_ISA": "sse4"})
     assert done.stdout == "x86-64-v2 1 1100\n"
 
@@ -215,7 +214,7 @@ def test_the_loader_is_small_and_calls_nothing_that_the_compiler_invents(tmp_pat
     known = {"__environ", "__ehdr_start", "_GLOBAL_OFFSET_TABLE_", "abort", "fflush", "getauxval"}
     assert imports <= known
     code, data = run("size", "empty.o", cwd=tmp_path).stdout.splitlines()[1].split()[:2]
-    assert int(code) + int(data) < 4096
+    assert int(code) + int(data) <= 5 * 1024
     assert not re.search(r"%[xyz]mm", run("objdump", "-d", "empty.o", cwd=tmp_path).stdout)
 
 

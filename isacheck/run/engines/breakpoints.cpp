@@ -6,7 +6,7 @@
 #include <ctime>
 #include <utility>
 
-#include "formats/elf_file.hpp"
+#include "formats/elf/file.hpp"
 #include "isacheck/input/mapped_file.hpp"
 #include "isacheck/run/engines/sites.hpp"
 #include "support/cache.hpp"
@@ -49,11 +49,6 @@ std::vector<std::uint64_t> unpacked(std::string_view bytes, std::uint64_t file_s
   return sites;
 }
 
-std::filesystem::path path_in_variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
 const std::vector<std::uint64_t>& Breakpoints::sites_of(const std::string& file,
@@ -64,10 +59,11 @@ const std::vector<std::uint64_t>& Breakpoints::sites_of(const std::string& file,
   if (const auto known = known_.find(version); known != known_.end()) return known->second;
   // Within one tick of the clock, a file can change again and keep its times.
   const bool lasts = status.st_nlink != 0 && std::time(nullptr) - status.st_ctim.tv_sec > 2;
-  const std::string key = fmt::format("breakpoints 1, by {}, for {:x}, in {}",
-                                      version_of(status_of("/proc/self/exe")), lacking_, version);
+  const std::string key =
+      fmt::format("breakpoints 1, by {}, for {}, in {}", version_of(status_of("/proc/self/exe")),
+                  lacking_.to_string(), version);
   const std::string sites =
-      cached(lasts && bytes.size() >= size_worth_keeping ? cache_folder(path_in_variable) : "", key,
+      cached(lasts && bytes.size() >= size_worth_keeping ? cache_folder() : "", key,
              [&] { return packed(breakpoint_sites(bytes, lacking_)); });
   return known_[version] = unpacked(sites, bytes.size());
 }

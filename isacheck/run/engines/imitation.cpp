@@ -1,9 +1,6 @@
 #include "isacheck/run/engines/imitation.hpp"
 
-#include <isakit/detail/features.h>
-
 #include <algorithm>
-#include <bitset>
 
 #include "formats/bytes.hpp"
 #include "isacheck/code/instruction.hpp"
@@ -27,18 +24,31 @@ bool has(const Cpu& cpu, std::string_view names) {
 
 bool is_amd(const Cpu& cpu) { return cpu.vendor == "AuthenticAMD"; }
 
-std::uint32_t feature_word(const Cpu& cpu, isakit_word word) {
-  std::uint32_t bits = 0;
+// The features that the table places in that leaf, added to `answer`.
+CpuidAnswer with_features(const Cpu& cpu, std::uint32_t leaf, std::uint32_t subleaf,
+                          CpuidAnswer answer) {
   for (const Feature& feature : features_of(Arch::x86_64)) {
-    if (feature.word == word && includes(cpu.features.usable, feature.bit)) {
-      bits |= bit(feature.position);
+    const isakit_row& row = feature.row;
+    if (isakit_leaf_of(&row) != leaf || !includes(cpu.features.usable, feature.bit)) continue;
+    if (subleaf == 0 && leaf != saved_state_leaf) {
+      answer[eax] = std::max<std::uint32_t>(answer[eax], row.subleaf);
+    }
+    const std::uint32_t field = answer[row.part] >> row.position & (bit(row.width) - 1);
+    if (row.subleaf == subleaf && field < row.least) {
+      answer[row.part] += (row.least - field) << row.position;
     }
   }
-  return bits;
+  return answer;
 }
 
 std::uint32_t highest_leaf(const Cpu& cpu) {
-  return has(cpu, "amx-tile") ? last_tile_leaf : saved_state_leaf;
+  std::uint32_t highest = has(cpu, "amx-tile") ? last_tile_leaf : saved_state_leaf;
+  for (const Feature& feature : features_of(Arch::x86_64)) {
+    if (feature.row.is_extended == 0 && includes(cpu.features.usable, feature.bit)) {
+      highest = std::max<std::uint32_t>(highest, feature.row.leaf);
+    }
+  }
+  return highest;
 }
 
 CpuidAnswer with_vendor(const Cpu& cpu, std::uint32_t first) {
@@ -51,19 +61,14 @@ CpuidAnswer with_vendor(const Cpu& cpu, std::uint32_t first) {
 CpuidAnswer basic_features(const Cpu& cpu, const CpuidAnswer& host) {
   constexpr std::uint32_t x2apic = bit(21), osxsave = bit(27), hypervisor = bit(31);
   return {cpu.signature, host[ebx],
-          feature_word(cpu, ISAKIT_L1_ECX) | (has(cpu, "xsave") ? osxsave : 0) |
-              (host[ecx] & (x2apic | hypervisor)),
-          host[edx]};
+          (has(cpu, "xsave") ? osxsave : 0) | (host[ecx] & (x2apic | hypervisor)), host[edx]};
 }
 
 CpuidAnswer structured_features(const Cpu& cpu, const CpuidAnswer& host, std::uint32_t subleaf) {
   constexpr std::uint32_t fsgsbase = bit(0), fast_strings = bit(9), pku = bit(3);
-  const std::uint32_t later = feature_word(cpu, ISAKIT_L71_EAX);
-  if (subleaf > 0) return {subleaf == 1 ? later : 0, 0, 0, 0};
+  if (subleaf > 0) return {};
   const std::uint32_t since_ivy_bridge = has(cpu, "f16c rdrand") ? fsgsbase | fast_strings : 0;
-  return {later != 0 ? 1U : 0U, feature_word(cpu, ISAKIT_L7_EBX) | (host[ebx] & since_ivy_bridge),
-          feature_word(cpu, ISAKIT_L7_ECX) | (has(cpu, "pku") ? pku : 0),
-          feature_word(cpu, ISAKIT_L7_EDX)};
+  return {0, host[ebx] & since_ivy_bridge, has(cpu, "pku") ? pku : 0, 0};
 }
 
 // XSAVE goes by the host's XCR0, so the sizes that programs reserve for it must be the host's.
@@ -121,8 +126,7 @@ CpuidAnswer extended_answer(const Cpu& cpu, const CpuidSource& host, std::uint32
                          : CpuidAnswer{address_size_leaf, 0, 0, 0};
     case extended_features_leaf:
       return {is_amd(cpu) ? cpu.signature : 0, 0,
-              feature_word(cpu, ISAKIT_EXT_ECX) |
-                  (is_amd(cpu) || has(cpu, "adx") ? real[ecx] & prefetchw : 0),
+              is_amd(cpu) || has(cpu, "adx") ? real[ecx] & prefetchw : 0,
               real[edx] & ~(amd_3dnow | (is_amd(cpu) ? 0 : amd_mmx))};
     case amd_level1_leaf:
       if (real[ecx] == 0) real[ecx] = real[edx] = cache_of_32_kb;  // an Intel host leaves it empty
@@ -145,7 +149,7 @@ Cpu with_identity(Cpu cpu) {
   const FeatureSet in_levels = levels_of(Arch::x86_64).back().features;
   // Above all, the model must not promise a level's feature that the CPU lacks.
   const auto distance = [&](const Cpu& model) {
-    const auto count = [](FeatureSet features) { return std::bitset<64>(features).count(); };
+    const auto count = [](FeatureSet features) { return features.count(); };
     const FeatureSet has_too = model.features.usable;
     return std::tuple(model.signature == 0, is_amd(model) != has(cpu, "sse4a"),
                       count(has_too & ~usable & in_levels), count(usable & ~has_too & in_levels),
@@ -162,8 +166,13 @@ Cpu with_identity(Cpu cpu) {
 
 CpuidAnswer imitated_answer(const Cpu& cpu, const CpuidSource& host, std::uint32_t leaf,
                             std::uint32_t subleaf) {
-  if (leaf >= first_extended_leaf) return extended_answer(cpu, host, leaf);
-  if (leaf < first_hypervisor_leaf) return basic_answer(cpu, host, leaf, subleaf);
+  if (leaf >= first_extended_leaf)
+    return with_features(cpu, leaf, 0, extended_answer(cpu, host, leaf));
+  if (leaf < first_hypervisor_leaf) {
+    // The lowest leaves ignore ECX, which programs then leave unset.
+    const std::uint32_t index = leaf < intel_caches_leaf ? 0 : subleaf;
+    return with_features(cpu, leaf, index, basic_answer(cpu, host, leaf, subleaf));
+  }
   const bool is_guest = (host(basic_features_leaf, 0)[ecx] & bit(31)) != 0;
   return is_guest ? host(leaf, subleaf) : CpuidAnswer{};
 }

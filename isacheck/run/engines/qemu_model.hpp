@@ -11,7 +11,7 @@ namespace isakit::run {
 struct QemuModel {
   std::string emulator;  ///< its path
   std::string option;    ///< for -cpu
-  FeatureSet features = 0;
+  FeatureSet features = {};
 };
 
 /// "qemu-x86_64" or "qemu-aarch64".

@@ -6,7 +6,7 @@
 #include <thread>
 #include <unordered_set>
 
-#include "formats/packed_exe.hpp"
+#include "formats/isakit/packed_exe.hpp"
 #include "isacheck/code/walk.hpp"
 
 namespace isakit::run {

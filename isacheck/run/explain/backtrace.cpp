@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 
 #include "formats/bytes.hpp"
+#include "formats/elf/file.hpp"
+#include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {
@@ -29,7 +31,7 @@ void report_files(Dwfl* session, const Scene& scene, Arch arch) {
     if (mapping.is_file()) last = &mapping;
     if (mapping.offset != 0 || !mapping.is_file() || continues) continue;
     const std::string head = scene.tracee().read(mapping.start, sizeof(elf::Header));
-    const auto machine = arch == Arch::x86_64 ? elf::em_x86_64 : elf::em_aarch64;
+    const auto machine = architecture(arch).elf_machine;
     if (head.size() < sizeof(elf::Header) || !is_elf(head) ||
         load<elf::Header>(head, 0).machine != machine) {
       continue;

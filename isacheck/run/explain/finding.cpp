@@ -41,11 +41,12 @@ std::optional<Diagnosis> diagnose(Arch arch, std::string_view code, const CpuFea
   const FeatureSet needs =
       (arch == Arch::x86_64 ? decode_x86(code, 0) : decode_aarch64(code, 0, registers)).needs;
   const FeatureSet known = needs & ~unknown_feature;
-  if (const FeatureSet missing = known & ~cpu.present) {
+  if (const FeatureSet missing = known & ~cpu.present; missing.any()) {
     return Diagnosis{Fault::missing, missing, feature_names(arch, missing).front() == "lzcnt"};
   }
-  if (const FeatureSet off = known & ~cpu.usable) return Diagnosis{Fault::disabled, off};
-  if (const FeatureSet absent = known & ~provided) return Diagnosis{Fault::not_provided, absent};
+  if (const FeatureSet off = known & ~cpu.usable; off.any()) return Diagnosis{Fault::disabled, off};
+  if (const FeatureSet absent = known & ~provided; absent.any())
+    return Diagnosis{Fault::not_provided, absent};
   if (needs != known) return Diagnosis{Fault::unknown};
   if (starts_with(telling_feature(arch, known), "amx")) {
     return Diagnosis{Fault::not_requested, known};

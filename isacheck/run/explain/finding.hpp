@@ -29,8 +29,8 @@ enum class Fault : std::uint8_t {
 
 struct Diagnosis {
   Fault fault = Fault::sent;
-  FeatureSet features = 0;  ///< that are to blame
-  bool is_silent = false;   ///< a real CPU goes on, with a wrong result
+  FeatureSet features = {};  ///< that are to blame
+  bool is_silent = false;    ///< a real CPU goes on, with a wrong result
 };
 
 /// Why the instruction at the start of `code` is illegal on `cpu`, given the features that the

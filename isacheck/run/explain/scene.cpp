@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "formats/bytes.hpp"
+#include "formats/elf/file.hpp"
 #include "isacheck/code/instruction.hpp"
 #include "isacheck/run/engines/breakpoints.hpp"
 #include "support/text.hpp"

@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "loader/isa.hpp"
+#include "isa/isa.hpp"
 
 namespace isakit::run {
 

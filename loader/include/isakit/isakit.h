@@ -11,8 +11,8 @@
 /* The details use C99, also in a project that asks for less. */
 #pragma GCC system_header
 
-#include "detail/detect.h"
-#include "detail/search.h"
+#include <isakit/detail/detect.h>
+#include <isakit/detail/search.h>
 
 /* The canonical name of the ISA that the set runs, such as "x86-64-v3". Null if no loaded image has
  * a set of that name, or if the CPU is below its baseline. Where several images have one, the
@@ -29,20 +29,14 @@ ISAKIT_INLINE const char* isakit_selected(const char* set) {
  * an unknown name. `isacc --list-features` lists the names. Asking about AMX requests Linux's
  * permission for it. Each call asks the CPU, so keep it out of hot loops. */
 ISAKIT_INLINE int isakit_cpu_has(const char* feature) {
-  struct isakit_table table;
   struct isakit_cpu cpu;
   const char* letter = feature;
-  int row = 0;
   if (!feature) return 0;
   for (; *letter != '\0'; ++letter) {
     if (*letter == '+') return 0;
   }
-  isakit_host_table(&table);
-  row = isakit_find_line(table.names, feature);
-  if (row < 0) return isakit_find_line(ISAKIT_HOST_ALWAYS, feature) == 0;
-  isakit_host_detect(&cpu);
-  if ((cpu.usable & ISAKIT_BIT(row)) == 0) return 0;
-  return (ISAKIT_TILE_FEATURES & ISAKIT_BIT(row)) == 0 || isakit_request_tiles();
+  isakit_meet_cpu(&cpu, ISAKIT_NULL, ISAKIT_NULL);
+  return isakit_can_use(&cpu, feature);
 }
 
 #else

@@ -50,9 +50,12 @@ TEST_CASE("a remembered form decodes as a new one does") {
       for (std::size_t step = 0; step < samples.size(); ++step) {
         const std::size_t at = backwards ? samples.size() - 1 - step : step;
         const Instruction each = decode_x86(samples[at], start);
-        results[at] = {each.length, each.target,
-                       each.needs,  static_cast<std::uint64_t>(each.immediate),
-                       each.traits, static_cast<std::uint64_t>(each.flow)};
+        results[at] = {each.length,
+                       each.target,
+                       std::hash<FeatureSet>()(each.needs),
+                       static_cast<std::uint64_t>(each.immediate),
+                       each.traits,
+                       static_cast<std::uint64_t>(each.flow)};
       }
     }).join();
     return results;

@@ -1,7 +1,7 @@
 """The sets of a file built with isakit, and `verified` as a proof that planted faults break."""
 
 import pytest
-from harness import ISACC, ISACHECK, LEVELS, ROOT, emulated, need, run
+from harness import HEADERS, ISACC, ISACHECK, LEVELS, emulated, need, run
 from isacheck.audit.auditing import (
     ADD,
     CALLER,
@@ -167,9 +167,8 @@ def test_another_dispatcher_beside_the_set_is_no_proof(tmp_path):
 def test_the_public_header_keeps_the_proof(tmp_path):
     source = '#include <isakit/isakit.h>\nint main(void) { return !isakit_selected("main")'
     source += ' + isakit_cpu_has("avx2"); }'
-    include = f"-I{ROOT}/loader/include"
     for level in "-O0", "-O2":
-        assert verdict("x86-64", fat(tmp_path / "app", source, include, level)) == "verified"
+        assert verdict("x86-64", fat(tmp_path / "app", source, *HEADERS, level)) == "verified"
 
 
 def test_a_manifest_of_a_newer_isakit_is_not_guessed_at(program, tmp_path):

@@ -1,0 +1,55 @@
+// A GCC or Clang command line, taken apart.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/words.hpp"
+
+namespace isakit {
+
+/// An option with its value, or an input file.
+struct Argument {
+  enum Kind : std::uint8_t { option, source, header, other_input };
+  Kind kind = option;
+  Words words;
+  std::string language;  ///< what -x said of an input; empty to go by its name
+
+  const std::string& text() const { return words.front(); }
+};
+
+struct DependencyRequest {
+  bool is_wanted = false;
+  bool omits_system_headers = false;  ///< -MMD
+  bool has_phony_targets = false;     ///< -MP
+  std::string file;                   ///< empty for the default
+  Words targets;                      ///< as Make reads them; empty for the default
+  Words words;                        ///< all of the above, as it was given
+};
+
+struct Command {
+  enum Mode : std::uint8_t {
+    query,    ///< --version and the like
+    text,     ///< -E, -S and the like: no object comes of it
+    compile,  ///< -c
+    link,
+  };
+  Mode mode = link;
+  bool has_compile_flag = false;
+  std::vector<Argument> arguments;  ///< without -c, -o, -x and the options in `dependencies`
+  std::string output;
+  DependencyRequest dependencies;
+
+  /// The options alone, one entry for each.
+  std::vector<Words> options() const;
+};
+
+/// Whether -c makes a file from it: a source, a header or assembly, but no object or library.
+bool gives_an_output(const Argument& argument);
+
+Command parse_command(const Words& words);
+
+/// The arguments as words again, with -x where an input needs it.
+Words to_words(const std::vector<Argument>& arguments);
+
+}  // namespace isakit

@@ -1,0 +1,171 @@
+#include "dispatch/compilers/compiler.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "isa/architecture.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<std::string_view, 15> target_options = {
+    "--target", "-target",  "--sysroot", "-isysroot", "-B",    "--gcc-", "-gcc-compiler", "-specs",
+    "--specs",  "--config", "-arch",     "-m32",      "-mx32", "-mabi=", "-mbig-endian"};
+
+struct Family {
+  std::string_view macro;
+  std::unique_ptr<Compiler> (*make)(CompilerTarget, const Cache&);
+};
+
+// The first whose macro is defined, since others define GCC's too.
+constexpr std::array families = {Family{"__clang__", make_clang}, Family{"__GNUC__", make_gcc}};
+
+Words listing_options() { return {"-dM", "-E", "-x", "c", null_device}; }
+
+std::string first_error(std::string_view output) {
+  const std::vector<std::string_view> lines = split(trim(output), '\n');
+  const auto found = std::find_if(lines.begin(), lines.end(),
+                                  [](std::string_view line) { return contains(line, "error"); });
+  return quoted(trim(found == lines.end() ? lines.back() : *found));
+}
+
+std::string stamp_of(const std::string& program) {
+  std::error_code ignored;
+  const fs::path file = fs::canonical(find_program(program).value_or(fs::path()), ignored);
+  return file.u8string() + " " + std::to_string(fs::file_size(file, ignored)) + " " +
+         std::to_string(fs::last_write_time(file, ignored).time_since_epoch().count());
+}
+
+// The predefined macros, and a line with a space first for each system folder.
+std::string describe_compiler(const Words& command) {
+  const Outcome outcome = run_captured(command + Words{"-v"} + listing_options());
+  const Macros macros = read_macros(outcome.output);
+  if (outcome.status != 0 || macros.empty()) {
+    throw Error(quoted(join(command, " ")) + " does not answer as GCC and Clang do: it said " +
+                first_error(outcome.output) + ". Put one of those right after isacc's options.");
+  }
+  std::string description;
+  for (const auto& [name, value] : macros) description += "#define " + name + " " + value + "\n";
+  for (const std::string_view line : split(outcome.output, '\n')) {
+    std::error_code ignored;
+    if (starts_with(line, " ") && fs::is_directory(fs::u8path(trim(line)), ignored)) {
+      description += " " + std::string(trim(line)) + "\n";
+    }
+  }
+  return description;
+}
+
+void sort_options(const std::vector<Words>& options, CompilerTarget& target) {
+  for (const Words& option : options) {
+    const auto starts_it = [&](std::string_view start) {
+      return starts_with(option.front(), start);
+    };
+    const Words& earlier = target.machine_options;
+    const bool is_front_end_feature =
+        starts_it("-Xclang") && (starts_with(option.back(), "-target-") ||
+                                 (!earlier.empty() && starts_with(earlier.back(), "-target-")));
+    if (std::any_of(target_options.begin(), target_options.end(), starts_it) || starts_it("-m64")) {
+      target.bare_command += option;
+    } else if ((starts_it("-m") && !starts_it("-mllvm")) || is_front_end_feature) {
+      target.machine_options += option;
+    }
+  }
+}
+
+// Returns whether isacc serves that platform.
+bool read_platform(const Macros& macros, CompilerTarget& target) {
+  const auto has = [&](std::string_view macro) { return macros.count(macro) != 0; };
+  const auto order = macros.find("__BYTE_ORDER__");
+  if (has("__ILP32__") || (order != macros.end() && contains(order->second, "BIG"))) return false;
+  for (const Architecture& each : architectures()) {
+    if (!has(each.macro)) continue;
+    target.arch = each.id;
+    if (has("__MINGW64__") && each.has_windows) target.container = Container::coff;
+    return target.container == Container::coff || (has("__ELF__") && has("__linux__"));
+  }
+  return false;
+}
+
+void check_macros(const Isa& isa, const Macros& macros, const Words& command) {
+  for (const Feature& feature : features_of(isa.arch)) {
+    const bool is_on = macros.count(feature.macro) != 0;
+    const bool is_wanted = includes(isa.features, feature.bit);
+    if (is_on == is_wanted || feature.macro.empty() || (is_wanted && feature.flag.empty()))
+      continue;
+    throw Error(
+        quoted(join(command, " ")) + " turns " + std::string(feature.name) +
+        (is_on ? " on, but " + isa.name + " lacks it" : " off, but " + isa.name + " has it") +
+        ". Remove the flag or the compiler wrapper that does so, or compile the source "
+        "once, with KEEP_FLAGS or --keep.");
+  }
+}
+
+}  // namespace
+
+Macros read_macros(std::string_view listing) {
+  constexpr std::string_view directive = "#define ";
+  Macros macros;
+  for (std::string_view line : split(listing, '\n')) {
+    if (!starts_with(line, directive)) continue;
+    line = trim(line.substr(directive.size()));
+    const std::size_t space = std::min(line.find(' '), line.size());
+    macros.emplace(line.substr(0, space), trim(line.substr(space)));
+  }
+  return macros;
+}
+
+std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Words>& options,
+                                            const Cache& cache) {
+  CompilerTarget target;
+  target.bare_command = std::move(command);
+  sort_options(options, target);
+  target.identity = stamp_of(target.bare_command.front()) + "\n" + join(target.bare_command, "\n");
+  const std::string description = cache.get("macros\n" + target.identity,
+                                            [&] { return describe_compiler(target.bare_command); });
+  for (const std::string_view line : split(description, '\n')) {
+    if (starts_with(line, " ")) target.system_folders.emplace_back(line.substr(1));
+  }
+  const Macros macros = read_macros(description);
+  for (const Family& family : families) {
+    if (macros.count(family.macro) != 0 && read_platform(macros, target))
+      return family.make(std::move(target), cache);
+  }
+  throw Error(quoted(join(target.bare_command, " ")) +
+              " builds for a platform that isacc cannot rewrite objects for. It supports 64-bit "
+              "Linux on " +
+              architecture_titles("and") + ", and MinGW on x86-64. Build without isacc here.");
+}
+
+std::string Compiler::find_flags(const Isa& isa) const {
+  std::string complaint;
+  for (const Words& flags : compiler_flags(isa)) {
+    const Words command = target_.bare_command + target_.machine_options + flags;
+    const Outcome outcome = run_captured(command + listing_options());
+    if (outcome.status == 0) {
+      check_macros(isa, read_macros(outcome.output), command);
+      return join(flags, " ");
+    }
+    complaint = first_error(outcome.output);
+  }
+  const Outcome plain =
+      run_captured(target_.bare_command + target_.machine_options + listing_options());
+  if (plain.status != 0) {
+    throw Error("the compiler rejects its flags: it said " + first_error(plain.output) + ".");
+  }
+  throw Error("the compiler " + quoted(target_.bare_command.front()) + " is too old for the ISA " +
+              isa.name + ": it said " + complaint +
+              ". Use a newer compiler, or leave that ISA out.");
+}
+
+Words Compiler::flags_for(const Isa& isa) const {
+  const std::string key =
+      "flags\n" + target_.identity + "\n" + join(target_.machine_options, "\n") + "\n" + isa.name;
+  return split_response(cache_.get(key, [&] { return find_flags(isa); })) + workarounds(isa);
+}
+
+}  // namespace isakit

@@ -1,0 +1,95 @@
+// A compiler: what it builds for, the flags that isacc needs of it, and what it can tell about a
+// source. Each family has one file, and one row in compiler.cpp.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dispatch/compilers/cache.hpp"
+#include "formats/isakit/manifest.hpp"
+#include "support/words.hpp"
+
+namespace isakit {
+
+using Macros = std::map<std::string, std::string, std::less<>>;
+
+/// The object-like macros in the output of -dM -E.
+Macros read_macros(std::string_view listing);
+
+/// What a compiler builds for, as one command calls it.
+struct CompilerTarget {
+  Arch arch{};
+  Container container = Container::elf;
+  Words system_folders;
+  Words bare_command;     ///< the compiler with only the options that choose its target
+  Words machine_options;  ///< the rest of what could turn a feature on or off
+  std::string identity;   ///< changes when the compiler or its target does
+};
+
+/// What an object file does not show.
+struct Inspection {
+  NameSet instantiated;  ///< explicitly instantiated functions
+  NameSet wide;          ///< functions, defined or called, that pass a wide vector by value
+};
+
+struct InspectionRequest {
+  bool instantiations = false;
+  int widest_vector = 0;  ///< in bytes; a wider one is reported. 0 not to look
+  std::filesystem::path folder;
+  /// Compiles the source once more, with these flags. Throws Error if that fails.
+  std::function<void(const Words& flags)> compile;
+};
+
+class Compiler {
+ public:
+  Compiler(CompilerTarget target, const Cache& cache) : target_(std::move(target)), cache_(cache) {}
+  virtual ~Compiler() = default;
+
+  const CompilerTarget& target() const { return target_; }
+
+  /// Throws Error unless the compiler's macros then show exactly the ISA's features.
+  Words flags_for(const Isa& isa) const;
+
+  /// The options, changed so that no precompiled header is used and the object can be rewritten.
+  virtual std::vector<Words> for_rewriting(std::vector<Words> options) const = 0;
+
+  /// For the smallest code.
+  virtual std::string size_flag() const = 0;
+
+  /// For a command that holds options which it does not use, such as a linker's.
+  virtual Words unused_option_flags() const { return {}; }
+
+  /// For coverage or profile counters that every variant shares. `seed` is a digest of the source.
+  virtual Words counter_flags(const std::vector<Words>& /*options*/,
+                              const std::string& /*seed*/) const {
+    return {};
+  }
+
+  /// What Highway needs, with this compiler, for its static target to follow the ISA.
+  virtual Words highway_macros() const { return {}; }
+
+  virtual Inspection inspect(const InspectionRequest& request) const = 0;
+
+ private:
+  /// Against the compiler's own faults at that ISA.
+  virtual Words workarounds(const Isa& /*isa*/) const { return {}; }
+
+  std::string find_flags(const Isa& isa) const;
+
+  CompilerTarget target_;
+  const Cache& cache_;
+};
+
+/// `options` are the command's, without ISA flags. Throws Error for an unsupported compiler or
+/// target.
+std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Words>& options,
+                                            const Cache& cache);
+
+std::unique_ptr<Compiler> make_clang(CompilerTarget target, const Cache& cache);
+std::unique_ptr<Compiler> make_gcc(CompilerTarget target, const Cache& cache);
+
+}  // namespace isakit

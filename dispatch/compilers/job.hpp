@@ -1,0 +1,40 @@
+// One source on its way to one object.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "dispatch/cli/command.hpp"
+#include "dispatch/cli/options.hpp"
+#include "dispatch/compilers/cache.hpp"
+#include "dispatch/compilers/compiler.hpp"
+#include "support/process.hpp"
+
+namespace isakit {
+
+struct Job {
+  const Options& options;
+  const Compiler& compiler;
+  Cache& cache;
+  ManifestSet set;
+  std::vector<Words> inherited;  ///< the command's options, without those that choose an ISA
+  Argument source;
+  std::filesystem::path output;
+  DependencyRequest dependencies;    ///< with its file and targets filled in
+  std::filesystem::path input = {};  ///< a copy of standard input, if that is the source
+
+  /// The compiler and the options for the ISA at that position in the set.
+  Words command_for(std::size_t isa) const;
+
+  /// Runs `command` on the source.
+  Outcome run(const Words& command) const;
+};
+
+/// The options that `isa` adds to the inherited ones.
+Words options_for(const Options& options, const Compiler& compiler,
+                  const std::vector<Words>& inherited, const Isa& isa, bool is_held);
+
+/// Writes the dependency file for these paths, if one is wanted.
+void write_dependencies(const Job& job, const Words& paths);
+
+}  // namespace isakit

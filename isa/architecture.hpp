@@ -1,0 +1,79 @@
+// What the tools know about an architecture, besides its instructions. Each has one file in arch/.
+#pragma once
+
+#include <isakit/detail/detect.h>
+
+#include <string>
+#include <vector>
+
+#include "isa/cpu_models.hpp"
+#include "isa/isa.hpp"
+#include "support/words.hpp"
+
+namespace isakit {
+
+/// An architecture's part of <isakit/detail/table.h>.
+struct ArchitectureTable {
+  struct ToolColumns {
+    std::string_view flag, macro, instruction_classes;
+  };
+  isakit_table rows{};
+  std::vector<ToolColumns> tool_columns;
+  const char* always = nullptr;
+  const char* defaults = nullptr;
+  const char* bases = nullptr;
+};
+
+struct Architecture {
+  /// The width of the vector registers where that feature is present.
+  struct VectorWidth {
+    std::string_view feature;
+    int bytes = 0;
+  };
+
+  Arch id{};
+  std::string_view identifier;  ///< as in target triples and qemu's programs: "x86_64"
+  ArchitectureTable table;
+  std::string_view title;  ///< for people: "AArch64"
+  isakit_status (*status)(isakit_cpu*, const isakit_row*) = nullptr;
+  std::vector<CpuModelRow> cpu_models;
+
+  std::string_view macro;  ///< what compilers predefine for it
+  /// Globs for what follows -m or -mno-, besides the table's flags: instructions that no ISA can
+  /// name, and switches that put them in.
+  std::string_view other_isa_switches;
+  bool has_windows = false;  ///< the loader has a port for it
+  Words loader_flags;  ///< keep calls and instructions that the compiler invents out of the loader
+  std::vector<VectorWidth> vector_widths;  ///< rising; the first needs no feature
+  bool every_cpu_fuses = false;            ///< a*b+c has one rounding at the baseline too
+  /// Highway's targets above its lowest need these too, unless `highway_waiver` is defined.
+  std::string_view highway_needs, highway_waiver;
+
+  std::uint16_t elf_machine = 0;
+  std::uint64_t largest_page = 0;
+  /// The GNU property whose lowest bit says that indirect branches need a landing pad.
+  std::uint32_t elf_protection_property = 0;
+  /// GNU properties that list the ISAs or registers in use.
+  std::vector<std::uint32_t> elf_isa_properties;
+};
+
+const std::vector<Architecture>& architectures();
+
+inline const Architecture& architecture(Arch arch) {
+  return architectures()[static_cast<std::size_t>(arch)];
+}
+
+/// "x86-64 or AArch64", with that word before the last.
+std::string architecture_titles(std::string_view conjunction);
+
+/// The loader's own detection, for every feature. `ask` is null for this machine.
+CpuFeatures detect_features(Arch arch, isakit_ask_function* ask, const void* source);
+
+CpuFeatures host_cpu();
+
+/// Each file in arch/ defines one of these, which fills in all but the first three members.
+#define ISAKIT_DESCRIBER(arch, ARCH) void describe_##arch(Architecture& it);
+ISAKIT_ARCHITECTURES(ISAKIT_DESCRIBER)
+#undef ISAKIT_DESCRIBER
+
+}  // namespace isakit

@@ -1,0 +1,68 @@
+// ISAs: their names, their flags and the choice among them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/feature.hpp"
+#include "support/words.hpp"
+
+namespace isakit {
+
+struct Isa {
+  Arch arch{};
+  FeatureSet features;  ///< implied ones included
+  std::string name;     ///< canonical
+
+  friend bool operator==(const Isa& a, const Isa& b) { return a.name == b.name; }
+  friend bool operator!=(const Isa& a, const Isa& b) { return !(a == b); }
+};
+
+struct CpuFeatures {
+  Arch arch{};
+  FeatureSet present = {};  ///< what the CPU reports
+  FeatureSet usable = {};   ///< the part of it that the OS allows
+};
+
+const std::vector<Feature>& features_of(Arch arch);
+
+/// Any spelling, in any case and punctuation. Null if there is no such feature.
+const Feature* find_feature(Arch arch, std::string_view spelling);
+
+/// The features in `names`, which are separated by spaces; "?" is unknown_feature.
+FeatureSet features_named(Arch arch, std::string_view names);
+
+/// In table order.
+std::vector<std::string> feature_names(Arch arch, FeatureSet features);
+
+/// In rising order; the first is the architecture itself.
+const std::vector<Isa>& levels_of(Arch arch);
+
+/// The highest level that `features` includes.
+const Isa& level_of(Arch arch, FeatureSet features);
+
+/// The least ISA that has `features`.
+Isa isa_with(Arch arch, FeatureSet features);
+
+std::optional<Isa> find_isa(std::string_view name);
+
+/// As find_isa, but throws Error, suggesting the nearest name.
+Isa parse_isa(std::string_view name);
+
+/// The default ISA list of an architecture.
+std::vector<Isa> default_isas(Arch arch);
+
+/// The position in `isas` of the ISA that a program runs, or nothing below the baseline.
+std::optional<std::size_t> select_isa(const std::vector<Isa>& isas, FeatureSet cpu,
+                                      FeatureSet cap = all_features);
+
+/// The ways to ask GCC and Clang for it, the best first. Compilers before GCC 11 and Clang 12 have
+/// no names for the levels.
+std::vector<Words> compiler_flags(const Isa& isa);
+
+/// The widest vector that it passes in a register.
+int vector_bytes(const Isa& isa);
+
+}  // namespace isakit

@@ -1,0 +1,56 @@
+// Other programs, the environment and signals: all that isacc needs from the host's system.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "support/words.hpp"
+
+namespace isakit {
+
+struct Outcome {
+  int status = 0;      ///< 128 + the signal's number if one ended the program
+  std::string output;  ///< both streams
+};
+
+/// Thrown once a signal asks isacc to stop, so that destructors remove what is half done.
+struct Interrupted {
+  int signal = 0;
+};
+
+/// Its standard input is `input`, or empty. Throws Error if the program cannot be started.
+Outcome run_captured(const Words& command, const std::filesystem::path& input = {});
+
+/// With isacc's own streams.
+int run_attached(const Words& command);
+
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
+/// The path in an environment variable; empty if it is not set.
+std::filesystem::path path_in_variable(const std::string& name);
+
+/// Text that the compiler wrote. On Windows, an older one writes in the local code page.
+std::string as_utf8(std::string text);
+
+/// For the programs that are started from here on.
+void set_variable(const std::string& name, const std::string& value);
+
+/// The arguments in UTF-8. From here on, signals throw Interrupted from the functions above.
+Words start_process(int count, char** arguments);
+
+void throw_if_interrupted();
+
+/// Ends isacc as the signal would have.
+[[noreturn]] void end_by(Interrupted interruption);
+
+enum class Stream : std::uint8_t { output = 1, errors = 2 };
+
+/// On Windows, only one that sets TERM, since others may show control sequences as text.
+bool is_terminal(Stream stream);
+
+/// "/dev/null", or the host's name for it.
+extern const char* const null_device;
+
+}  // namespace isakit
