@@ -14,3 +14,18 @@ add_library(isakit_formats STATIC
   unwind.cpp
 )
 target_link_libraries(isakit_formats PUBLIC isakit_isa)
+
+# These need libraries, and isacc needs none of them.
+if(ISAKIT_BUILD_TOOLS)
+  add_library(isakit_archive STATIC archive/reader.cpp archive/zip_writer.cpp)
+  target_link_libraries(isakit_archive PUBLIC isakit_support
+    PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
+
+  add_library(isakit_pack_headers INTERFACE)
+  target_include_directories(isakit_pack_headers SYSTEM INTERFACE
+    "${ISAKIT_ZSTD_INCLUDE_DIR}" "${ISAKIT_XXHASH_INCLUDE_DIR}")
+  add_library(isakit_packed STATIC
+    elf/shared_object.cpp isakit/packed_exe.cpp isakit/proxy.cpp isakit/proxy_writer.cpp)
+  target_link_libraries(isakit_packed PUBLIC isakit_formats isakit_pack_headers
+    PRIVATE "${ISAKIT_ZSTD_LIBRARY}")
+endif()

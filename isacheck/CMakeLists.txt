@@ -1,27 +1,4 @@
-set(missing "")
-macro(find_tool_library package debian_package)
-  find_package(${package} QUIET GLOBAL)
-  if(NOT ${package}_FOUND)
-    list(APPEND missing ${debian_package})
-  endif()
-endmacro()
-find_tool_library(CLI11 libcli11-dev)
-find_tool_library(fmt libfmt-dev)
-find_tool_library(LibArchive libarchive-dev)
-find_tool_library(nlohmann_json nlohmann-json3-dev)
-find_tool_library(zydis libzydis-dev)
-include(../isapack/libraries.cmake)
-if(missing)
-  list(JOIN missing " " missing)
-  message(FATAL_ERROR
-    "isacheck needs libraries that were not found. On Debian or Ubuntu: apt-get install ${missing}"
-    "\nTo build isacc alone, which needs none, configure with -DISAKIT_BUILD_TOOLS=OFF.")
-endif()
-
-add_subdirectory(audit)
-add_subdirectory(code)
 add_subdirectory(cpu)
-add_subdirectory(input)
 add_subdirectory(report)
 add_subdirectory(run)
 

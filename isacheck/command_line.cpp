@@ -71,7 +71,7 @@ Command parse_run(const std::vector<std::string>& arguments) {
       ->required();
   CLI::Option* cpu =
       app.add_option("--cpu", run.cpu, "The CPU that the program sees")->type_name("CPU");
-  app.add_option("--engine", run.engine, "How to imitate that CPU (default: auto)")
+  app.add_option("--engine", run.engine, "How to emulate that CPU (default: auto)")
       ->type_name("ENGINE")
       ->check(CLI::IsMember({"auto", "ptrace", "qemu"}))
       ->needs(cpu);

@@ -35,10 +35,10 @@ set_source_files_properties(embedded.S PROPERTIES
   INCLUDE_DIRECTORIES "${embedded}" OBJECT_DEPENDS "${embedded}/launcher.bin;${embedded}/proxy.bin")
 
 add_library(isapack_core STATIC
+  audit.cpp
   embedded.S
   exe.cpp
   inputs.cpp
-  vet.cpp
   wheel/compare.cpp
   wheel/libraries.cpp
   wheel/merge.cpp
@@ -46,12 +46,8 @@ add_library(isapack_core STATIC
   wheel/read.cpp
   wheel/symbols.cpp
   wheel/write.cpp
-  wheel/zip.cpp
 )
-find_package(Threads REQUIRED)
-target_link_libraries(isapack_core
-  PUBLIC isakit_packed isacheck_report
-  PRIVATE Threads::Threads ZLIB::ZLIB "${ISAKIT_MD_LIBRARY}")
+target_link_libraries(isapack_core PUBLIC isakit_analysis PRIVATE isakit_archive "${ISAKIT_MD_LIBRARY}")
 target_include_directories(isapack_core SYSTEM PRIVATE "${ISAKIT_MD_INCLUDE_DIR}")
 
 add_executable(isapack main.cpp command_line.cpp commands.cpp)

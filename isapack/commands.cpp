@@ -6,7 +6,7 @@
 
 #include "formats/bytes.hpp"
 #include "formats/isakit/packed_exe.hpp"
-#include "isapack/vet.hpp"
+#include "isapack/audit.hpp"
 #include "isapack/wheel/merge.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -21,7 +21,7 @@ void warn(const std::string& text) { std::fprintf(stderr, "isapack: warning: %s\
 void audit(const PackCommand& command) {
   if (!command.audit) return;
   for (const Input& input : command.inputs) {
-    if (const auto doubt = vet(input, command.strict)) warn(*doubt);
+    if (const auto doubt = audit_input(input, command.strict)) warn(*doubt);
   }
 }
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <future>
 
+#include "analysis/decoding.hpp"
 #include "formats/bytes.hpp"
 #include "formats/isakit/packed_exe.hpp"
 #include "formats/isakit/packed_layout.hpp"
-#include "isacheck/code/image.hpp"
 #include "isapack/embedded.hpp"
 #include "isapack/inputs.hpp"
 #include "support/text.hpp"

@@ -49,11 +49,11 @@ def timed(command: list[str], cache: str) -> tuple[float, bytes]:
 def compare(name: str, job: list[str], isacheck: str, rounds: int) -> None:
     """Prints the best of interleaved runs. qemu, which takes long, runs once."""
     watched = [isacheck, "run", "-q"]
-    imitated = [*watched, "--cpu", "nehalem", "--engine", "ptrace"]
+    emulated = [*watched, "--cpu", "nehalem", "--engine", "ptrace"]
     runs = []
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as cache:
-            runs.append([timed([*way, *job], cache) for way in ([], watched, imitated, imitated)])
+            runs.append([timed([*way, *job], cache) for way in ([], watched, emulated, emulated)])
     qemu, output = timed(["qemu-x86_64", "-cpu", "Nehalem", *job], "")
     if any(other != output for row in runs for _, other in row):
         raise SystemExit(f"{name}: the outputs differ")

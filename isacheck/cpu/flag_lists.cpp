@@ -166,7 +166,7 @@ Cpu cpu_of_list(const Field& list) {
   return cpu;
 }
 
-// macOS spreads the flags over three keys.
+// macOS divides the flags among three keys.
 std::optional<Cpu> read_intel_mac(const std::vector<Field>& fields) {
   Flags flags, keys;
   for (const Field& field : fields) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "isacheck/audit/audit.hpp"
+#include "analysis/verdicts.hpp"
 #include "isacheck/report/report.hpp"
 #include "support/text.hpp"
 

@@ -1,7 +1,7 @@
 // The audit's results as text, as a table against the levels, and as JSON.
 #pragma once
 
-#include "isacheck/audit/verdict.hpp"
+#include "analysis/verdicts.hpp"
 #include "isacheck/cpu/cpu.hpp"
 #include "isacheck/report/terminal.hpp"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <thread>
 
-#include "isacheck/audit/verdict.hpp"
+#include "analysis/verdicts.hpp"
 
 namespace isakit {
 

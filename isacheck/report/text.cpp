@@ -206,7 +206,7 @@ std::string advice(const FileReport& file, const Cpu& cpu, const Style& style) {
   std::string text;
   for (const auto& [reader, sentences] :
        {std::pair("If you use it:", advice_for_user(file, cpu)),
-        std::pair("If you maintain it:", advice_for_maintainer(file, cpu))}) {
+        std::pair("If you maintain it:", advice_for_maintainer(file, cpu.level()))}) {
     if (!sentences.empty()) text += style.bold(reader) + "\n" + wrapped(sentences, 2);
   }
   return text.empty() ? "" : "\n" + text;

@@ -1,7 +1,7 @@
 add_library(isacheck_run STATIC
   choice.cpp
   engines/breakpoints.cpp
-  engines/imitation.cpp
+  engines/cpuid_emulation.cpp
   engines/ptrace_engine.cpp
   engines/qemu_engine.cpp
   engines/qemu_model.cpp
@@ -9,8 +9,8 @@ add_library(isacheck_run STATIC
   engines/segv_keeper.cpp
   engines/sites.cpp
   explain/backtrace.cpp
-  explain/detective.cpp
   explain/explanation.cpp
+  explain/fault_reporter.cpp
   explain/finding.cpp
   explain/owner.cpp
   explain/scene.cpp

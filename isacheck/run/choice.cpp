@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "isacheck/code/instruction.hpp"
+#include "analysis/decoding.hpp"
 #include "isacheck/report/wording.hpp"
 #include "isacheck/run/engines/qemu_model.hpp"
 #include "support/error.hpp"
@@ -32,7 +32,7 @@ std::string list(const Cpu& cpu, FeatureSet features) {
 /// Empty if there is none.
 std::string obstacle_to_ptrace(const Cpu& cpu, const Means& means) {
   if (cpu.features.arch != Arch::x86_64 || means.host.arch != Arch::x86_64) {
-    return "the ptrace engine only imitates x86-64 CPUs on x86-64 machines";
+    return "the ptrace engine only emulates x86-64 CPUs on x86-64 machines";
   }
   if (const FeatureSet lacking = essential_features(cpu) & ~means.host.usable; lacking.any()) {
     return "the ptrace engine can only take features away, and this machine lacks " +

@@ -1,4 +1,4 @@
-// Which engine imitates a CPU, and what the user must know about it. Pure.
+// Which engine emulates a CPU, and what the user must know about it. Pure.
 #pragma once
 
 #include <optional>

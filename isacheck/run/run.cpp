@@ -10,8 +10,8 @@
 #include "formats/elf/file.hpp"
 #include "isacheck/run/engines/ptrace_engine.hpp"
 #include "isacheck/run/engines/qemu_engine.hpp"
-#include "isacheck/run/explain/detective.hpp"
 #include "isacheck/run/explain/explanation.hpp"
+#include "isacheck/run/explain/fault_reporter.hpp"
 #include "isacheck/run/trace/launch.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -87,9 +87,9 @@ std::unique_ptr<Engine> set_up_engine(const RunCommand& command, const Cpu& cpu,
   if (model) means.qemu = model->features;
   choice = choose_engine(cpu, command.engine, means);
   if (choice.engine == EngineKind::qemu) return make_qemu_engine(cpu.features.arch, *model);
-  Cpu imitated = cpu;
-  imitated.features.usable = choice.features;
-  return make_ptrace_engine(imitated);
+  Cpu emulated = cpu;
+  emulated.features.usable = choice.features;
+  return make_ptrace_engine(emulated);
 }
 
 /// Gives the signal that the program died of, unless that is for isacheck to explain.
@@ -106,9 +106,9 @@ int run_to_end(const RunCommand& command, Outcome& outcome) {
     const bool cpu_lacks_it = finding.fault == Fault::missing || finding.fault == Fault::disabled;
     return finding.is_silent || (command.cpu && cpu_lacks_it && !command.keep_going);
   };
-  Detective detective(*engine, outcome.cpu.features, outcome.choice.features, tell);
+  FaultReporter reporter(*engine, outcome.cpu.features, outcome.choice.features, tell);
   const Ending ending =
-      trace(command.program, *engine, detective, is_standard_output(command.json_file));
+      trace(command.program, *engine, reporter, is_standard_output(command.json_file));
 
   outcome.notes = engine->gaps();
   if (program.checks_leaks) {

@@ -54,14 +54,14 @@ void try_memory(const Process& process, Bytes build) {
 
 // The file never has a name, so no other user can swap it and nothing is left behind.
 void try_folder(const Process& process, Bytes build, const char* folder) {
-  const long draft =
+  const long unnamed =
       call(SYS_openat, AT_FDCWD, folder, O_TMPFILE | O_EXCL | O_WRONLY | O_CLOEXEC, 0500);
-  if (draft < 0) return;
+  if (unnamed < 0) return;
   // A file that is open for writing cannot be executed.
-  const long file = fill(draft, build)
-                        ? call(SYS_openat, AT_FDCWD, PathOf(draft).letters, O_RDONLY | O_CLOEXEC)
+  const long file = fill(unnamed, build)
+                        ? call(SYS_openat, AT_FDCWD, PathOf(unnamed).letters, O_RDONLY | O_CLOEXEC)
                         : -1;
-  call(SYS_close, draft);
+  call(SYS_close, unnamed);
   if (file < 0) return;
   execute_file(process, file);
   call(SYS_close, file);

@@ -2,9 +2,9 @@
 #include <cctype>
 #include <set>
 
+#include "formats/archive/reader.hpp"
 #include "formats/bytes.hpp"
 #include "formats/isakit/proxy.hpp"
-#include "isacheck/input/archive.hpp"
 #include "isapack/wheel/libraries.hpp"
 #include "isapack/wheel/wheel.hpp"
 #include "support/files.hpp"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "isacheck/code/image.hpp"
+#include "analysis/decoding.hpp"
 #include "isapack/inputs.hpp"
 
 namespace isakit {

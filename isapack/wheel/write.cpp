@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "formats/archive/zip_writer.hpp"
 #include "isapack/wheel/wheel.hpp"
-#include "isapack/wheel/zip.hpp"
 #include "support/text.hpp"
 
 namespace isakit {

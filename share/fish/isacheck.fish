@@ -25,7 +25,7 @@ complete -c isacheck -n 'not __isacheck_runs' -l matrix -d 'Print one table of t
 complete -c isacheck -n 'not __isacheck_runs' -l list-cpus -d 'List the names of CPUs'
 complete -c isacheck -n 'not __isacheck_runs' -l version -d 'Print the version'
 
-complete -c isacheck -n __isacheck_runs -l engine -x -a 'auto ptrace qemu' -d 'How to imitate the CPU'
+complete -c isacheck -n __isacheck_runs -l engine -x -a 'auto ptrace qemu' -d 'How to emulate the CPU'
 complete -c isacheck -n __isacheck_runs -l keep-going -d 'Let only the faulting process die'
 complete -c isacheck -n __isacheck_runs -l json -r -d 'Write the outcome to a file'
 complete -c isacheck -n __isacheck_runs -l quiet -s q -d 'Print nothing unless an instruction is illegal'

@@ -1,7 +1,7 @@
 // Any file, from its bytes to the reports. Its seeds decide which reader a run exercises.
 #include <cstdlib>
 
-#include "isacheck/audit/audit.hpp"
+#include "analysis/verdicts.hpp"
 #include "isacheck/report/report.hpp"
 #include "tests/fuzz/entry.hpp"
 

@@ -97,6 +97,5 @@ def test_a_source_install_names_the_missing_packages(offline, tmp_path):
     assert "apt-get install libfmt-dev libzydis-dev" in words
     # The closing advice serves also where there is no compiler to look for libraries with.
     advice = words[words.index("Building isakit needs") :]
-    sources = (ROOT / name for name in ("isacheck/CMakeLists.txt", "isapack/libraries.cmake"))
-    packages = {x for path in sources for x in re.findall(r"[\w-]+-dev", path.read_text())}
+    packages = set(re.findall(r"[\w-]+-dev", (ROOT / "analysis/libraries.cmake").read_text()))
     assert packages and packages <= set(advice.split())

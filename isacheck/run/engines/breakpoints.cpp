@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "formats/elf/file.hpp"
-#include "isacheck/input/mapped_file.hpp"
 #include "isacheck/run/engines/sites.hpp"
 #include "support/cache.hpp"
 #include "support/error.hpp"
+#include "support/mapped_file.hpp"
 
 namespace isakit::run {
 namespace {
@@ -77,7 +77,7 @@ void Breakpoints::plant(Tracee& tracee, const Mapping& mapping, const std::strin
   auto site = std::lower_bound(sites.begin(), sites.end(), mapping.offset);
   const auto end =
       std::lower_bound(site, sites.end(), mapping.offset + mapping.end - mapping.start);
-  // One write covers neighbouring pages, but no page without a site: each one written is copied.
+  // One write covers adjacent pages, but no page without a site: each one written is copied.
   for (std::string patch; site != end;) {
     const std::uint64_t start = *site;
     auto after = site + 1;

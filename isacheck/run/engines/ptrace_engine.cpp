@@ -16,9 +16,9 @@
 
 #include <cerrno>
 
-#include "isacheck/code/instruction.hpp"
+#include "analysis/decoding.hpp"
 #include "isacheck/run/engines/breakpoints.hpp"
-#include "isacheck/run/engines/imitation.hpp"
+#include "isacheck/run/engines/cpuid_emulation.hpp"
 #include "isacheck/run/engines/segv_keeper.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -154,7 +154,7 @@ class PtraceEngine : public Engine {
       return known->second;
     };
     const CpuidAnswer answer =
-        imitated_answer(cpu_, host, static_cast<std::uint32_t>(registers.rax),
+        emulated_answer(cpu_, host, static_cast<std::uint32_t>(registers.rax),
                         static_cast<std::uint32_t>(registers.rcx));
     std::tie(registers.rax, registers.rbx, registers.rcx, registers.rdx) = std::tuple_cat(answer);
     registers.rip = instruction.end();

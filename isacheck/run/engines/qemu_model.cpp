@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "isacheck/code/instruction.hpp"
+#include "analysis/decoding.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
-#include "isacheck/run/engines/imitation.hpp"
+#include "isacheck/run/engines/cpuid_emulation.hpp"
 #include "isacheck/run/trace/command.hpp"
 #include "isacheck/run/trace/launch.hpp"
 #include "support/text.hpp"

@@ -6,8 +6,8 @@
 #include <thread>
 #include <unordered_set>
 
+#include "analysis/decoding.hpp"
 #include "formats/isakit/packed_exe.hpp"
-#include "isacheck/code/walk.hpp"
 
 namespace isakit::run {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "isacheck/code/instruction.hpp"
+#include "analysis/decoding.hpp"
 #include "isacheck/report/wording.hpp"
 #include "support/text.hpp"
 

@@ -1,7 +1,7 @@
 #include "isacheck/run/explain/finding.hpp"
 
+#include "analysis/decoding.hpp"
 #include "formats/bytes.hpp"
-#include "isacheck/code/instruction.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "analysis/decoding.hpp"
 #include "formats/bytes.hpp"
 #include "formats/elf/file.hpp"
-#include "isacheck/code/instruction.hpp"
 #include "isacheck/run/engines/breakpoints.hpp"
 #include "support/text.hpp"
 

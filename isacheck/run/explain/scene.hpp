@@ -4,10 +4,10 @@
 #include <map>
 #include <memory>
 
-#include "isacheck/code/image.hpp"
-#include "isacheck/input/mapped_file.hpp"
+#include "analysis/decoding.hpp"
 #include "isacheck/run/explain/finding.hpp"
 #include "isacheck/run/trace/tracee.hpp"
+#include "support/mapped_file.hpp"
 
 namespace isakit::run {
 

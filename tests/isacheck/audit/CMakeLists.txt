@@ -1,4 +1,3 @@
-isakit_unit_test(code SOURCES code_test.cpp LIBRARIES isacheck_analysis)
 isakit_system_test(
   test_bad_input.py
   test_cmake.py

@@ -1,6 +1,6 @@
 #include "isacheck/cpu/names.hpp"
 #include "isacheck/run/choice.hpp"
-#include "isacheck/run/engines/imitation.hpp"
+#include "isacheck/run/engines/cpuid_emulation.hpp"
 #include "isacheck/run/explain/finding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -24,7 +24,7 @@ std::string refusal(const char* cpu, const char* wanted, const Means& machine) {
   return "";
 }
 
-TEST_CASE("the loader's detection finds every named CPU in its imitation, whatever the host") {
+TEST_CASE("the loader's detection finds every named CPU in its emulation, whatever the host") {
   const CpuidSource everything = [](std::uint32_t, std::uint32_t) {
     return CpuidAnswer{~0U, ~0U, ~0U, ~0U};
   };
@@ -35,7 +35,7 @@ TEST_CASE("the loader's detection finds every named CPU in its imitation, whatev
     for (std::uint32_t low = 0; low < 32; ++low) {
       for (const std::uint32_t leaf : {low, first_extended_leaf + low}) {
         for (const std::uint32_t subleaf : {0, 1}) {
-          leaves[{leaf, subleaf}] = imitated_answer(cpu, everything, leaf, subleaf);
+          leaves[{leaf, subleaf}] = emulated_answer(cpu, everything, leaf, subleaf);
         }
       }
     }

@@ -1,0 +1,258 @@
+#include "analysis/audit/audit.hpp"
+
+#include <algorithm>
+
+#include "analysis/audit/package.hpp"
+#include "analysis/rules/isa_names.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+/// These read the CPU's features for their own use, and no program asks them about it.
+bool is_language_runtime(const Module& module) {
+  constexpr std::string_view names[] = {"libc.",       "libm.",     "ld-",     "libstdc++",
+                                        "libc++",      "libgcc_s",  "libgomp", "libomp",
+                                        "libgfortran", "libpthread"};
+  return std::any_of(std::begin(names), std::end(names),
+                     [&](std::string_view name) { return starts_with(module.soname, name); });
+}
+
+/// Many functions consult the CPU on their way, as zstd's do. One that is there to answer either
+/// calls no other library, or says so in its name.
+bool answers_about_cpu(const Module& module, std::uint32_t function) {
+  constexpr std::string_view words[] = {"cpu", "feature", "simd", "support", "has", "isa", "hwcap"};
+  if (!module.functions[function].tells_cpu) return false;
+  const std::string name = lower_case(module.name_of(function));
+  const Range<Edge> edges = module.edges_of(function);
+  const auto is_incidental = [&](const Edge& edge) {
+    const Range<Edge> further = module.edges_of(edge.to);
+    return starts_with(module.name_of(edge.to), "__") ||
+           (module.functions[edge.to].tells_cpu && further.begin() == further.end());
+  };
+  return std::all_of(edges.begin(), edges.end(), is_incidental) || names_an_isa(name) ||
+         std::any_of(std::begin(words), std::end(words),
+                     [&](std::string_view word) { return contains(name, word); });
+}
+
+std::string_view arch_name(Arch arch) { return levels_of(arch).front().name; }
+
+FileReport::Kind kind_of(const Item& item) {
+  if (!item.module) return item.is_archive ? FileReport::archive : FileReport::other;
+  constexpr std::array kinds = {FileReport::program, FileReport::library, FileReport::object};
+  return kinds[item.module->kind];
+}
+
+FileReport outline_of(const Item& item) {
+  FileReport report;
+  report.path = item.path;
+  report.kind = kind_of(item);
+  report.verdict = item.verdict;
+  report.problem = item.problem;
+  report.members = item.members;
+  if (!item.module) return report;
+  report.arch = item.module->arch;
+  for (const ManifestSet& set : item.module->sets) {
+    if (!set.held) report.sets.push_back({set.name, set.isas, std::nullopt});
+  }
+  return report;
+}
+
+void name_findings(const Item& item, Judgement& judgement) {
+  for (Finding& finding : judgement.findings) {
+    finding.file = finding.file.empty() ? item.path : item.path + "/" + finding.file;
+  }
+}
+
+/// A call into a library that is not yet bound to it.
+struct Call {
+  Rank rank = Rank::unreached;
+  std::size_t importer = 0;
+  std::uint32_t import = 0;
+};
+
+struct Importer {
+  const Module* module;
+  Reach reach;
+  bool detects_cpu;
+  std::map<std::uint32_t, Call> entered;  ///< by function
+};
+
+/// The functions from the audited file's root to the call.
+std::vector<std::string> path_before(const std::vector<Importer>& importers, const Call& call) {
+  const Importer& importer = importers[call.importer];
+  std::vector<std::string> path = path_to(*importer.module, importer.reach, call.import);
+  path.pop_back();
+  const auto outer = importer.entered.find(root_of(importer.reach, call.import));
+  if (outer != importer.entered.end()) {
+    const std::vector<std::string> before = path_before(importers, outer->second);
+    path.insert(path.begin(), before.begin(), before.end());
+  }
+  return path;
+}
+
+void note_calls(const std::vector<Importer>& importers, std::map<std::string_view, Call>& calls) {
+  const Importer& importer = importers.back();
+  const Module& module = *importer.module;
+  for (std::uint32_t import = module.first_import; import < module.size(); ++import) {
+    const Rank rank = importer.reach.ranks[import];
+    if (rank == Rank::unreached) continue;
+    Call& call = calls[module.name_of(import)];
+    if (rank < call.rank) call = {rank, importers.size() - 1, import};
+  }
+}
+
+/// Moves the calls that `library` serves into its `entered`.
+Use bind_calls(const std::vector<Importer>& importers, std::map<std::string_view, Call>& calls,
+               Importer& library) {
+  Use use;
+  for (auto call = calls.begin(); call != calls.end();) {
+    const std::optional<std::uint32_t> function = library.module->find_export(call->first);
+    if (!function) {
+      ++call;
+      continue;
+    }
+    use.seeds.push_back({*function, call->second.rank});
+    use.callers_detect_cpu |= importers[call->second.importer].detects_cpu;
+    library.entered.emplace(*function, call->second);
+    call = calls.erase(call);
+  }
+  return use;
+}
+
+void pass_on(const Dependency& dependency, FileReport& report) {
+  if (dependency.verdict < Verdict::review || dependency.verdict <= report.verdict) return;
+  const FeatureSet guarded = report.guarded;
+  static_cast<Judgement&>(report) = dependency;
+  report.guarded = guarded;
+  report.culprit = dependency.path;
+}
+
+}  // namespace
+
+Isa whole_level_with(Arch arch, FeatureSet features) {
+  std::vector<Isa> steps = levels_of(arch);
+  if (arch == Arch::x86_64) steps.insert(steps.begin() + 2, parse_isa("x86-64-v2+avx"));
+  features = isa_with(arch, features).features;
+  const FeatureSet levelled = features & steps.back().features;
+  const auto step = std::find_if(steps.begin(), steps.end(), [&](const Isa& each) {
+    return includes(each.features, levelled);
+  });
+  return isa_with(arch, features | step->features);
+}
+
+bool Auditor::detects_cpu(const Item& item) {
+  const Module& module = *item.module;
+  const auto [known, is_new] = detects_cpu_.emplace(&item, module.detects_cpu);
+  if (!is_new || module.detects_cpu) return known->second;
+  for (const Loaded& library : libraries_.loaded_with(item)) {
+    const Module* other = library.item != nullptr ? library.item->module.get() : nullptr;
+    if (other == nullptr || !other->detects_cpu || is_language_runtime(*other)) continue;
+    for (std::uint32_t import = module.first_import; import < module.size(); ++import) {
+      const std::optional<std::uint32_t> function = other->find_export(module.name_of(import));
+      if (function && answers_about_cpu(*other, *function)) return known->second = true;
+    }
+  }
+  return false;
+}
+
+bool Auditor::fails_alone(const Item& item, FeatureSet cpu) {
+  const auto [known, is_new] = fails_alone_[&item].emplace(cpu, false);
+  if (is_new && !includes(cpu | unknown_feature, item.module->needs)) {
+    known->second = fails(judge_file(*item.module, cpu, detects_cpu(item)).verdict);
+  }
+  return known->second;
+}
+
+void Auditor::add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling,
+                               FileReport& report) {
+  std::vector<Importer> importers;
+  std::map<std::string_view, Call> calls;
+  importers.push_back({item.module.get(), std::move(ruling.reach), detects_cpu(item), {}});
+  note_calls(importers, calls);
+  for (const Loaded& loaded : libraries_.loaded_with(item)) {
+    Dependency& dependency = report.needs.emplace_back();
+    dependency.name = loaded.name;
+    dependency.verdict = loaded.item != nullptr ? loaded.item->verdict : Verdict::not_checked;
+    if (loaded.item != nullptr) dependency.path = loaded.item->path;
+    if (loaded.item == nullptr || !loaded.item->module) {
+      report.notes.push_back(quoted(loaded.name) + " was not checked: " +
+                             (loaded.item != nullptr ? loaded.item->problem : "it was not found"));
+      continue;
+    }
+    Importer library{loaded.item->module.get(), {}, detects_cpu(*loaded.item), {}};
+    Use use = bind_calls(importers, calls, library);
+    use.fails_alone = fails_alone(*loaded.item, cpu);
+    ruling = judge_use(*library.module, cpu, library.detects_cpu, use);
+    static_cast<Judgement&>(dependency) = ruling;
+    name_findings(*loaded.item, dependency);
+    for (Finding& finding : dependency.findings) {
+      const auto call = library.entered.find(finding.root);
+      if (call == library.entered.end()) continue;
+      const std::vector<std::string> before = path_before(importers, call->second);
+      finding.origin = {};
+      finding.path.insert(finding.path.begin(), before.begin(), before.end());
+    }
+    pass_on(dependency, report);
+    library.reach = std::move(ruling.reach);
+    importers.push_back(std::move(library));
+    note_calls(importers, calls);
+  }
+}
+
+FileReport Auditor::audit_alone(const Item& item, FeatureSet cpu) {
+  FileReport report = outline_of(item);
+  if (item.packing) return audit_packed(item, cpu, std::move(report));
+  for (SetReport& set : report.sets) set.selected = select_isa(set.isas, cpu);
+  Ruling ruling = judge_file(*item.module, cpu, detects_cpu(item));
+  static_cast<Judgement&>(report) = ruling;
+  name_findings(item, report);
+  add_dependencies(item, cpu, std::move(ruling), report);
+  return report;
+}
+
+std::vector<FileReport> Auditor::audit(Arch arch, FeatureSet cpu) {
+  std::vector<FileReport> reports;
+  for (const Item& item : inventory_.items) {
+    if (item.module && item.module->arch == arch) {
+      reports.push_back(audit_alone(item, cpu));
+      continue;
+    }
+    FileReport& report = reports.emplace_back(outline_of(item));
+    if (!item.module) continue;
+    const std::string own(arch_name(item.module->arch));
+    report.verdict = Verdict::not_checked;
+    report.problem = "it is for " + own + ", and the CPU is " + std::string(arch_name(arch)) +
+                     ". Name a CPU that suits it, as in --cpu " + own;
+  }
+  weigh_package(inventory_, reports);
+  weigh_builds(arch, cpu, reports);
+  sum_up_archives(reports);
+  return reports;
+}
+
+/// Adds what the file lacks until it passes: what is left in doubt does not raise the answer.
+std::optional<Isa> Auditor::lowest_for(const Item& item) {
+  for (Isa isa = levels_of(item.module->arch).front();;) {
+    const FileReport report = audit_alone(item, isa.features);
+    if (!fails(report.verdict)) return isa;
+    if (includes(isa.features, report.least)) return std::nullopt;
+    isa = whole_level_with(isa.arch, isa.features | report.least);
+  }
+}
+
+std::vector<FileReport> Auditor::audit_with_lowest(Arch arch, FeatureSet cpu) {
+  std::vector<FileReport> reports = audit(arch, cpu);
+  for (std::size_t at = 0; at < reports.size(); ++at) {
+    FileReport& report = reports[at];
+    if (report.arch == arch) report.lowest = lowest_for(inventory_.items[at]);
+    // The file's own kernels may be among the findings, and what they need is not to blame.
+    if (fails(report.verdict) && report.lowest && (report.missing & report.lowest->features) != 0) {
+      report.missing &= report.lowest->features;
+    }
+  }
+  sum_up_archives(reports);
+  return reports;
+}
+
+}  // namespace isakit

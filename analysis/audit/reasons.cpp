@@ -1,0 +1,150 @@
+#include "analysis/audit/reasons.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "analysis/audit/audit.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+/// {it} is the file or its dependency, {features} what the CPU lacks, {functions} how many need it.
+struct Wording {
+  Cause cause;
+  std::string_view reason, cure;
+};
+
+constexpr std::string_view rebuild =
+    "Build without -march=native, -mavx2 and the like, and compile the code that needs them once "
+    "per ISA, with isakit_dispatch() or isacc.";
+constexpr std::string_view try_it =
+    "Make sure that a CPU test comes before every call. `isacheck run --cpu {level}` shows whether "
+    "a given run gets there.";
+
+constexpr Wording wordings[] = {
+    {Cause::start_up, "{it} uses {features} as it starts or loads, before any CPU test.", rebuild},
+    {Cause::no_test, "{it} uses {features} in {functions}, with no CPU test on the way.", rebuild},
+    {Cause::whole_file,
+     "{it} uses {features} throughout, in {functions}, as code that was compiled for a newer CPU "
+     "does.",
+     rebuild},
+    {Cause::exports,
+     "{it} uses {features} in {functions} that public functions reach with no CPU test. It is "
+     "safe if their callers test the CPU.",
+     try_it},
+    {Cause::pointers,
+     "{it} uses {features} in {functions} that only pointers lead to, and has no CPU test.",
+     try_it},
+    {Cause::unclear_test,
+     "{it} uses {features} in {functions}, behind branches that may or may not be its CPU test.",
+     try_it},
+    {Cause::leak,
+     "{it} tests the CPU, but code that needs {features} is called whatever the answer. The linker "
+     "may have kept one copy of an inline function for every ISA.",
+     "Give the inline functions of files with their own ISA flags internal linkage, or compile "
+     "those files with isakit_dispatch() or isacc, which keep each ISA's copies apart."},
+    {Cause::dead_code,
+     "{it} uses {features} in {functions} that nothing seems to call on this CPU, and has no CPU "
+     "test for them.",
+     "Link with --gc-sections to drop such code, or dispatch it with isakit_dispatch() or isacc."},
+    {Cause::unknown_instruction,
+     "{it} has instructions in {functions} that isacheck cannot judge: they do not decode, or "
+     "belong to an extension that it does not know.",
+     try_it},
+    {Cause::variant_exceeds_isa,
+     "{it} was built with isakit, but a variant has instructions beyond its own ISA: {features}.",
+     "Look for assembly or a target attribute there, and put it under the ISA's macro, as in "
+     "#if __AVX2__."},
+    {Cause::baseline, "{it} will stop with a message, since its baseline needs {features}.",
+     "Add {level} to the front of the set's ISAS."},
+    {Cause::no_build, "{it} will stop with a message, since its lowest build needs {features}.",
+     "Give isapack a build for {level} too."},
+    {Cause::build_exceeds_isa,
+     "{it} was made by isapack, but a build for another CPU goes beyond its own ISA: {features}.",
+     "Pack it again without --no-audit, which names that build."},
+    {Cause::isa_note,
+     "{it} will stop with a message, since it declares that it needs {features} (an ELF ISA note, "
+     "or GOAMD64).",
+     "Build it for {level} too."},
+    {Cause::alternative,
+     "{it} needs {features}, but it is one of several builds. Another suits the CPU, and is for "
+     "the package's loader to choose.",
+     ""},
+    {Cause::guarded_by_caller,
+     "{it} uses {features} with no CPU test of its own, but a file that needs it has one.", try_it},
+};
+
+const Wording* wording_of(Cause cause) {
+  const Wording* found = std::find_if(std::begin(wordings), std::end(wordings),
+                                      [&](const Wording& each) { return each.cause == cause; });
+  return found == std::end(wordings) ? nullptr : found;
+}
+
+/// Code beside the sets, or a dependency, can take away the older CPUs that the sets were built
+/// for.
+std::string floor_remark(const FileReport& file) {
+  FeatureSet baselines;
+  for (const SetReport& set : file.sets) baselines |= set.isas.front().features;
+  if (file.sets.empty() || !file.lowest ||
+      includes(whole_level_with(file.lowest->arch, baselines).features, file.lowest->features)) {
+    return "";
+  }
+  return " But other code in it, or a dependency, needs " + file.lowest->name +
+         ", which is above its baseline.";
+}
+
+std::string reason_to_pass(const FileReport& file) {
+  if (file.verdict == Verdict::verified) {
+    return "It was built with isakit. Every instruction beyond the CPU lies in a variant that will "
+           "not be selected, and each variant stays inside its ISA." +
+           floor_remark(file);
+  }
+  if (file.verdict == Verdict::clean) return "It has no instruction beyond the CPU.";
+  const std::string beyond =
+      file.guarded != 0 ? feature_list(*file.arch, file.guarded) : "other CPUs";
+  return "It has code for " + beyond + ", and its own CPU test. No way around the test was found.";
+}
+
+}  // namespace
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string feature_list(Arch arch, FeatureSet features) {
+  constexpr std::size_t longest = 10;
+  std::vector<std::string> names = feature_names(arch, features);
+  if (names.empty()) return "an unknown extension";
+  if (names.size() > longest + 1) {
+    names[longest] = fmt::format("{} more", names.size() - longest);
+    names.resize(longest + 1);
+  }
+  return listed(names, "and");
+}
+
+std::string reason_for(const FileReport& file) {
+  if (!file.problem.empty()) {
+    return static_cast<char>(std::toupper(file.problem[0])) + file.problem.substr(1) + ".";
+  }
+  if (file.kind == FileReport::archive) {
+    return file.members == 0 ? "It holds no machine code."
+                             : "That is the worst verdict of its members.";
+  }
+  const Wording* wording = wording_of(file.cause);
+  if (wording == nullptr) return reason_to_pass(file);
+  const std::string it = file.culprit.empty() ? "It" : "Its dependency " + quoted(file.culprit);
+  return fmt::format(fmt::runtime(wording->reason), fmt::arg("it", it),
+                     fmt::arg("features", feature_list(*file.arch, file.missing)),
+                     fmt::arg("functions", counted(file.functions, "function")));
+}
+
+std::string advice_for_maintainer(const FileReport& file, const Isa& level) {
+  const Wording* wording = wording_of(file.cause);
+  if (wording == nullptr) return "";
+  return fmt::format(fmt::runtime(wording->cure), fmt::arg("level", level.name));
+}
+
+}  // namespace isakit

@@ -1,0 +1,250 @@
+// AArch64, from the encodings in the Arm Architecture Reference Manual. Only control flow,
+// addresses and extensions matter here, and those are a few masks on a fixed-width word.
+#include <fmt/core.h>
+
+#include <cstring>
+#include <vector>
+
+#include "analysis/code/instruction.hpp"
+
+namespace isakit {
+namespace {
+
+struct Row {
+  std::uint32_t mask, value;
+  std::string_view features;
+  std::string_view name;
+};
+
+// The first row that matches counts. Pointer authentication and BTI in hint space need nothing.
+constexpr Row rows[] = {
+    {0x3FA07C00, 0x08A07C00, "lse", "cas"},
+    {0xBFA07C00, 0x08207C00, "lse", "casp"},
+    {0x3FFFFC00, 0x38BFC000, "rcpc", "ldapr"},
+    {0x3F20FC00, 0x38208000, "lse", "swp"},
+    {0x3F20FC00, 0x38200000, "lse", "ldadd"},
+    {0x3F20FC00, 0x38201000, "lse", "ldclr"},
+    {0x3F20FC00, 0x38202000, "lse", "ldeor"},
+    {0x3F20FC00, 0x38203000, "lse", "ldset"},
+    {0x3F20CC00, 0x38204000, "lse", "atomic minimum or maximum"},
+    {0x3F200C00, 0x19000000, "rcpc ?", "ldapur or stlur"},
+    {0x7FE0E000, 0x1AC04000, "crc", "crc32"},
+
+    {0xFFFFCC00, 0x4E284800, "aes", "AES round"},
+    {0xBFE0FC00, 0x0EE0E000, "pmull", "pmull"},
+    {0xFFE0CC00, 0x5E000000, "sha1", "SHA-1 round"},
+    {0xFFE0CC00, 0x5E004000, "sha2", "SHA-256 round"},
+    {0xFFFFEC00, 0x5E280800, "sha1", "SHA-1 schedule"},
+    {0xFFFFFC00, 0x5E282800, "sha2", "sha256su0"},
+    {0xFFE0FC00, 0xCE608C00, "sha3", "rax1"},
+    {0xFFE0F000, 0xCE608000, "sha512", "SHA-512 round"},
+    {0xFFFFFC00, 0xCEC08000, "sha512", "sha512su0"},
+    {0xFFC08000, 0xCE000000, "sha3", "eor3 or bcax"},
+    {0xFFE00000, 0xCE800000, "sha3", "xar"},
+    {0xFF000000, 0xCE000000, "?", "SM3 or SM4"},
+
+    {0xBFE0FC00, 0x0E809400, "dotprod", "sdot"},
+    {0xBFE0FC00, 0x2E809400, "dotprod", "udot"},
+    {0xBFC0F400, 0x0F80E000, "dotprod", "sdot"},
+    {0xBFC0F400, 0x2F80E000, "dotprod", "udot"},
+    {0xAF20F400, 0x2E008400, "rdm", "sqrdmlah or sqrdmlsh"},
+    {0xAF00D400, 0x2F00D000, "rdm", "sqrdmlah or sqrdmlsh"},
+    {0xDFE0F400, 0x4E80A400, "i8mm", "smmla, ummla or usmmla"},
+    {0xBFE0FC00, 0x0E809C00, "i8mm", "usdot"},
+    {0xBF40F400, 0x0F00F000, "i8mm", "usdot or sudot"},
+    {0xBF40F400, 0x0F40F000, "bf16", "bfdot or bfmlal"},
+    {0xBF60FC00, 0x2E40FC00, "bf16", "bfdot or bfmlal"},
+    {0xFFE0FC00, 0x6E40EC00, "bf16", "bfmmla"},
+    {0xBFFFFC00, 0x0EA16800, "bf16", "bfcvtn"},
+    {0xFFFFFC00, 0x1E634000, "bf16", "bfcvt"},
+
+    {0xFFFE7C00, 0x1EE24000, "", "fcvt"},  // converting from half precision is in Armv8.0
+    {0x7EC00000, 0x1EC00000, "fphp", "scalar half-precision arithmetic"},
+    {0xFFFFFC00, 0x1E7E0000, "rdm ?", "fjcvtzs"},
+    {0xFFBE7C00, 0x1E284000, "rdm ?", "frint32 or frint64"},
+    {0x7E000000, 0x1E000000, "", "scalar arithmetic"},  // which the next masks would take in
+    {0x8F60C400, 0x0E400400, "fp16", "half-precision arithmetic"},
+    {0x8F7E0C00, 0x0E780800, "fp16", "half-precision arithmetic"},
+    {0xAF7ECC00, 0x0E30C800, "fp16", "half-precision reduction"},
+    {0x8FC03400, 0x0F001000, "fp16", "half-precision arithmetic by element"},
+    {0x8FF0FC00, 0x0F10E400, "fp16", "half-precision conversion"},
+    {0x8FF0FC00, 0x0F10FC00, "fp16", "half-precision conversion"},
+    {0xBFF8FC00, 0x0F00FC00, "fp16", "half-precision fmov"},
+    {0xBF60FC00, 0x0E20EC00, "fp16 ?", "fmlal or fmlsl"},
+    {0xBF60FC00, 0x2E20CC00, "fp16 ?", "fmlal2 or fmlsl2"},
+    {0xBFC0B400, 0x0F800000, "fp16 ?", "fmlal or fmlsl"},
+    {0xBFC0B400, 0x2F808000, "fp16 ?", "fmlal2 or fmlsl2"},
+    {0xBF20C400, 0x2E00C400, "rdm ?", "fcmla or fcadd"},
+    {0xBF009400, 0x2F001000, "rdm ?", "fcmla"},
+    {0x9FBFEC00, 0x0E21E800, "rdm ?", "frint32 or frint64"},
+    {0xFFFF8000, 0xDAC10000, "rdm ?", "pointer authentication"},
+    {0xFE9FF800, 0xD61F0800, "rdm ?", "authenticated branch"},
+    {0x3B200C00, 0x19000400, "rdm ?", "memory copy or set"},
+    {0xFF200000, 0xD9200000, "rdm ?", "memory tagging"},
+
+    {0xFF20FC00, 0x45009800, "sve i8mm", "SVE smmla, ummla or usmmla"},
+    {0xFFE0FC00, 0x44807800, "sve i8mm", "SVE usdot"},
+    {0xFFE0F800, 0x44A01800, "sve i8mm", "SVE usdot or sudot"},
+    {0xFFE0FC00, 0x6460E400, "sve bf16", "SVE bfmmla"},
+    {0xFFE0FC00, 0x64608000, "sve bf16", "SVE bfdot"},
+    {0xFFE0FC00, 0x64604000, "sve bf16", "SVE bfdot"},
+    {0xFFE0F800, 0x64E08000, "sve bf16", "SVE bfmlal"},
+    {0xFFE0F000, 0x64E04000, "sve bf16", "SVE bfmlal"},
+    {0xFEFFE000, 0x648AA000, "sve bf16", "SVE bfcvt"},
+    {0xFF00F800, 0x44000000, "sve", "SVE sdot or udot"},
+    {0xFE000000, 0x44000000, "sve2", "SVE2 integer arithmetic"},
+    {0xFF20E000, 0x04206000, "sve2", "SVE2 multiplication"},
+    {0xFF20FC00, 0x04203400, "sve2", "SVE2 xar"},
+    {0xFF20F800, 0x04203800, "sve2", "SVE2 bitwise select"},
+    {0xFF3EE000, 0x04068000, "sve2", "SVE2 shift"},
+    {0xFF3CE000, 0x040C8000, "sve2", "SVE2 shift"},
+    {0xFF20F800, 0x05202800, "sve2", "SVE2 tbl or tbx"},
+    {0xFFE0E000, 0x05600000, "sve2", "SVE2 ext"},
+    {0xFF3FE000, 0x052D8000, "sve2", "SVE2 splice"},
+    {0xFF20E400, 0x25200000, "sve2", "SVE2 while"},
+    {0xFF20FC00, 0x25203000, "sve2", "SVE2 whilewr or whilerw"},
+    {0xFF38E000, 0x64108000, "sve2", "SVE2 pairwise arithmetic"},
+    {0xFF3CE000, 0x6408A000, "sve2", "SVE2 conversion"},
+    {0xFFFFE000, 0x650AA000, "sve2", "SVE2 fcvtx"},
+    {0xFFF9E000, 0x6518A000, "sve2", "SVE2 flogb"},
+    {0xFFE0D000, 0x64A04000, "sve2", "SVE2 fmlal or fmlsl"},
+    {0xFFE0D800, 0x64A08000, "sve2", "SVE2 fmlal or fmlsl"},
+    {0xFE60C000, 0x84008000, "sve2", "SVE2 non-temporal gather"},
+    {0xFE60A000, 0xC4008000, "sve2", "SVE2 non-temporal gather"},
+    {0xFE20E000, 0xE4002000, "sve2", "SVE2 non-temporal scatter"},
+    {0x1E000000, 0x04000000, "sve", "SVE instruction"},
+    {0x9E000000, 0x80000000, "bf16 ?", "SME instruction"},
+};
+
+struct Extension {
+  const Row* row;
+  FeatureSet needs;
+};
+
+const Extension* extension_of(std::uint32_t word) {
+  static const auto by_top_byte = [] {
+    std::array<std::vector<Extension>, 256> table;
+    for (const Row& row : rows) {
+      const FeatureSet needs =
+          row.features.empty() ? 0 : features_named(Arch::aarch64, row.features);
+      for (std::uint32_t top = 0; top < table.size(); ++top) {
+        if ((top & row.mask >> 24) == row.value >> 24) table[top].push_back({&row, needs});
+      }
+    }
+    return table;
+  }();
+  for (const Extension& extension : by_top_byte[word >> 24]) {
+    if ((word & extension.row->mask) == extension.row->value) return &extension;
+  }
+  return nullptr;
+}
+
+struct Word {
+  std::uint32_t value;
+
+  bool is(std::uint32_t mask, std::uint32_t pattern) const { return (value & mask) == pattern; }
+  std::uint32_t bits(int low, int count) const { return value >> low & ((1U << count) - 1); }
+  std::uint64_t signed_bits(int low, int count) const {
+    const std::uint64_t sign = std::uint64_t{1} << (count - 1);
+    return (bits(low, count) ^ sign) - sign;
+  }
+  bool is_wide() const { return bits(31, 1) != 0; }
+};
+
+void read_flow(Word word, Instruction& instruction) {
+  const auto transfer = [&](Flow flow, int low, int count) {
+    instruction.flow = flow;
+    instruction.target = instruction.address + 4 * word.signed_bits(low, count);
+  };
+  if (word.is(0x7C000000, 0x14000000)) {
+    transfer(word.is_wide() ? Flow::call : Flow::jump, 0, 26);
+  } else if (word.is(0xFF000000, 0x54000000)) {
+    transfer(Flow::branch, 5, 19);
+    if (word.bits(1, 3) == 0 || word.bits(1, 3) == 2) instruction.traits = Instruction::on_equality;
+  } else if (word.is(0x7C000000, 0x34000000)) {  // cbz, cbnz, tbz, tbnz
+    const bool one_bit = word.bits(25, 1) != 0;
+    transfer(Flow::branch, 5, one_bit ? 14 : 19);
+    instruction.comparison = one_bit || !word.is_wide() ? Comparison::bits : Comparison::other;
+    instruction.traits = Instruction::on_equality;
+  } else if (word.is(0xFE800000, 0xD6000000)) {
+    constexpr std::array flows = {Flow::indirect_jump, Flow::indirect_call, Flow::leave,
+                                  Flow::leave};
+    instruction.flow = flows[word.bits(21, 2)];
+  } else if (word.is(0xFFE0001F, 0xD4200000) || word.is(0xFFFF0000, 0)) {  // brk, udf
+    instruction.flow = Flow::trap;
+  }
+}
+
+Comparison comparison_of(Word word) {
+  if (word.is(0x3F000000, 0x31000000) || word.is(0x3FE00800, 0x3A400800)) {  // cmp, ccmp: constant
+    return word.is_wide() ? Comparison::bits : Comparison::constant;
+  }
+  if (word.is(0x7F800000, 0x72000000) || word.is(0x7F000000, 0x6A000000)) return Comparison::bits;
+  if (word.is(0x3F000000, 0x2B000000)) return word.is_wide() ? Comparison::other : Comparison::bits;
+  return word.is(0xFF203C00, 0x1E202000) ? Comparison::other : Comparison::none;  // fcmp
+}
+
+/// Follows adrp into the add, load or store that completes an address.
+void read_address(Word word, Instruction& instruction, KnownRegisters& known) {
+  const std::uint64_t base = known[word.bits(5, 5)];
+  std::uint64_t result = 0;
+  const auto refer = [&](Access access, std::uint64_t target) {
+    instruction.access = access;
+    instruction.target = target;
+  };
+  if (word.is(0x1F000000, 0x10000000)) {  // adr, adrp
+    const std::uint64_t offset = word.signed_bits(5, 19) << 2 | word.bits(29, 2);
+    result = word.is_wide() ? (instruction.address & ~std::uint64_t{0xFFF}) + (offset << 12)
+                            : instruction.address + offset;
+    if (!word.is_wide()) refer(Access::address, result);
+  } else if (word.is(0xFFC00000, 0x91000000) && base != 0) {
+    refer(Access::address, result = base + word.bits(10, 12));
+  } else if (word.is(0x3B000000, 0x39000000)) {  // load or store at an unsigned offset
+    const bool vector = word.bits(26, 1) != 0;
+    const bool loads = word.bits(22, vector ? 1 : 2) != 0;
+    const std::uint32_t scale = vector && word.bits(23, 1) != 0 ? 4 : word.bits(30, 2);
+    if (base != 0) refer(loads ? Access::read : Access::write, base + (word.bits(10, 12) << scale));
+    if (vector || !loads) return;
+  } else if (word.is(0x3B000000, 0x18000000)) {  // load of a literal
+    refer(Access::read, instruction.address + 4 * word.signed_bits(5, 19));
+  } else if (!word.is(0x1C000000, 0x10000000) && !word.is(0x0E000000, 0x0A000000) &&
+             !word.is(0x0E400000, 0x08400000)) {
+    return;  // neither integer arithmetic nor an integer load, so no register changes
+  }
+  if (word.bits(0, 5) != 31) known[word.bits(0, 5)] = result;
+}
+
+}  // namespace
+
+Instruction decode_aarch64(std::string_view bytes, std::uint64_t address, KnownRegisters& known) {
+  Instruction instruction;
+  instruction.address = address;
+  instruction.length = 4;
+  Word word{0x02000000};  // unallocated
+  if (bytes.size() >= sizeof word && address % 4 == 0) std::memcpy(&word, bytes.data(), 4);
+  if (word.is(0x1A000000, 0x02000000)) {
+    instruction.flow = Flow::invalid;
+    instruction.needs = unknown_feature;
+    instruction.traits = Instruction::implausible;
+    return instruction;
+  }
+  if (const Extension* extension = extension_of(word.value)) instruction.needs = extension->needs;
+  instruction.comparison = comparison_of(word);
+  read_flow(word, instruction);
+  if (instruction.flow == Flow::next) read_address(word, instruction, known);
+  if (word.value == 0xD503201F || word.value == 0) instruction.traits = Instruction::padding;
+  if (word.is(0xFFFFF800, 0xD5380000)) instruction.traits = Instruction::identifies_cpu;
+  if (word.is(0x9E000000, 0) && word.bits(16, 16) != 0) {
+    instruction.traits = Instruction::implausible;
+  }
+  return instruction;
+}
+
+std::string aarch64_text(std::string_view bytes) {
+  std::uint32_t word = 0;
+  bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
+  const Extension* extension = extension_of(word);
+  return fmt::format("{} ({:#010x})", extension != nullptr ? extension->row->name : "word", word);
+}
+
+}  // namespace isakit

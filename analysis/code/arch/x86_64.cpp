@@ -1,0 +1,268 @@
+// x86-64 through Zydis. Programs repeat a few thousand forms of instruction, so what Zydis says of
+// a form is remembered under the bytes that come before its displacement and immediate.
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "analysis/code/arch/x86_64_features.hpp"
+
+namespace isakit {
+namespace {
+
+struct Field {
+  std::uint8_t offset = 0, size = 0;
+
+  std::int64_t read(const char* bytes) const {
+    const auto as = [&](auto value) {
+      std::memcpy(&value, bytes + offset, sizeof value);
+      return std::int64_t{value};
+    };
+    if (size == 1) return as(std::int8_t{});
+    if (size == 4) return as(std::int32_t{});
+    return size == 8 ? as(std::int64_t{}) : as(std::int16_t{});
+  }
+};
+
+struct Form {
+  Instruction pattern;
+  Field target, immediate;
+  bool relative = false;
+
+  auto key() const {
+    return std::tuple(pattern.needs.to_string(), pattern.length, pattern.flow, pattern.access,
+                      pattern.comparison, pattern.traits, target.offset, target.size,
+                      immediate.offset, immediate.size, relative);
+  }
+};
+
+const ZydisDecoder& decoder() {
+  static const ZydisDecoder instance = [] {
+    ZydisDecoder made;
+    ZydisDecoderInit(&made, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return made;
+  }();
+  return instance;
+}
+
+template <class Value, class... Values>
+bool is_one_of(Value value, Values... values) {
+  return ((value == values) || ...);
+}
+
+Flow flow_of(const ZydisDecodedInstruction& decoded) {
+  const bool direct = decoded.raw.imm[0].is_relative != 0;
+  switch (decoded.meta.category) {
+    case ZYDIS_CATEGORY_CALL:
+      return direct ? Flow::call : Flow::indirect_call;
+    case ZYDIS_CATEGORY_UNCOND_BR:
+      if (decoded.mnemonic == ZYDIS_MNEMONIC_XABORT) return Flow::next;
+      return direct ? Flow::jump : Flow::indirect_jump;
+    case ZYDIS_CATEGORY_COND_BR:
+      return direct ? Flow::branch : Flow::next;
+    case ZYDIS_CATEGORY_RET:
+      return Flow::leave;
+    default:
+      return is_one_of(decoded.mnemonic, ZYDIS_MNEMONIC_UD0, ZYDIS_MNEMONIC_UD1, ZYDIS_MNEMONIC_UD2,
+                       ZYDIS_MNEMONIC_HLT, ZYDIS_MNEMONIC_INT3, ZYDIS_MNEMONIC_INT)
+                 ? Flow::trap
+                 : Flow::next;
+  }
+}
+
+Comparison comparison_of(const ZydisDecodedInstruction& decoded) {
+  if (decoded.cpu_flags == nullptr || decoded.cpu_flags->modified == 0) return Comparison::none;
+  const bool constant = decoded.raw.imm[0].size != 0;
+  const bool narrow = decoded.operand_width <= 32;
+  switch (decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_BT:
+      return Comparison::constant;
+    case ZYDIS_MNEMONIC_CMP:
+      if (narrow) return constant ? Comparison::constant : Comparison::bits;
+      return constant ? Comparison::bits : Comparison::other;
+    case ZYDIS_MNEMONIC_TEST:  // a wide register against itself is a pointer or a size
+      return narrow || constant || decoded.raw.modrm.reg != decoded.raw.modrm.rm
+                 ? Comparison::bits
+                 : Comparison::other;
+    case ZYDIS_MNEMONIC_AND:
+    case ZYDIS_MNEMONIC_OR:
+    case ZYDIS_MNEMONIC_XOR:
+    case ZYDIS_MNEMONIC_SHR:
+      return Comparison::bits;
+    default:
+      return Comparison::other;
+  }
+}
+
+bool is_implausible(const ZydisDecodedInstruction& decoded) {
+  const bool zeros = decoded.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && decoded.opcode == 0 &&
+                     decoded.raw.modrm.mod == 0 && decoded.raw.modrm.reg == 0;
+  return zeros || decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+         ((decoded.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0 &&
+          decoded.mnemonic != ZYDIS_MNEMONIC_HLT) ||
+         is_one_of(decoded.meta.category, ZYDIS_CATEGORY_IO, ZYDIS_CATEGORY_IOSTRINGOP) ||
+         is_one_of(decoded.mnemonic, ZYDIS_MNEMONIC_CLI, ZYDIS_MNEMONIC_STI, ZYDIS_MNEMONIC_IRETD,
+                   ZYDIS_MNEMONIC_INT1, ZYDIS_MNEMONIC_ENTER, ZYDIS_MNEMONIC_XLAT,
+                   ZYDIS_MNEMONIC_LOOPE, ZYDIS_MNEMONIC_LOOPNE);
+}
+
+std::uint8_t traits_of(const ZydisDecodedInstruction& decoded) {
+  const ZydisMnemonic name = decoded.mnemonic;
+  const auto trait = [](bool present, Instruction::Trait value) { return present ? +value : 0; };
+  return static_cast<std::uint8_t>(
+      trait(name == ZYDIS_MNEMONIC_CPUID, Instruction::identifies_cpu) |
+      trait(name == ZYDIS_MNEMONIC_XGETBV, Instruction::reads_os_state) |
+      trait(is_one_of(decoded.meta.isa_set, ZYDIS_ISA_SET_SSE, ZYDIS_ISA_SET_SSE2) &&
+                decoded.meta.exception_class != ZYDIS_EXCEPTION_CLASS_NONE,
+            Instruction::legacy_sse) |
+      trait(is_one_of(name, ZYDIS_MNEMONIC_JZ, ZYDIS_MNEMONIC_JNZ, ZYDIS_MNEMONIC_JS,
+                      ZYDIS_MNEMONIC_JNS),
+            Instruction::on_equality) |
+      trait(is_one_of(name, ZYDIS_MNEMONIC_NOP, ZYDIS_MNEMONIC_INT3), Instruction::padding) |
+      trait(is_implausible(decoded), Instruction::implausible) |
+      trait(
+          is_one_of(name, ZYDIS_MNEMONIC_MOV, ZYDIS_MNEMONIC_PUSH) && decoded.raw.imm[0].size >= 32,
+          Instruction::moves_constant));
+}
+
+Access access_of(const ZydisDecodedInstruction& decoded, const ZydisDecoderContext& context) {
+  if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA) return Access::address;
+  ZydisDecodedOperand first;
+  const bool stores =
+      decoded.operand_count != 0 &&
+      ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder(), &context, &decoded, &first, 1)) &&
+      first.type == ZYDIS_OPERAND_TYPE_MEMORY &&
+      (first.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+  return stores ? Access::write : Access::read;
+}
+
+Form form_of(const ZydisDecodedInstruction& decoded, const ZydisDecoderContext& context) {
+  const auto& raw = decoded.raw;
+  const auto field = [](const auto& part) {
+    return Field{part.offset, static_cast<std::uint8_t>(part.size / 8)};
+  };
+  Form form;
+  form.pattern.needs = features_needed(decoded);
+  form.pattern.length = decoded.length;
+  form.pattern.flow = flow_of(decoded);
+  form.pattern.comparison = comparison_of(decoded);
+  form.pattern.traits = traits_of(decoded);
+  (raw.imm[0].is_relative != 0 ? form.target : form.immediate) = field(raw.imm[0]);
+  form.relative = raw.imm[0].is_relative != 0;
+  // Without a base register, the displacement counts from the instruction or is an address itself.
+  const bool has_segment =
+      (decoded.attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS)) != 0;
+  if (raw.disp.size == 32 && raw.modrm.mod == 0 && !has_segment) {
+    form.target = field(raw.disp);
+    form.relative = raw.modrm.rm == 5;
+    form.pattern.access = access_of(decoded, context);
+  }
+  return form;
+}
+
+/// A trie over an instruction's leading bytes.
+class FormCache {
+ public:
+  const Form* find(std::string_view bytes) const {
+    std::uint16_t node = 0;
+    for (const char byte : bytes) {
+      node = nodes_[node][static_cast<unsigned char>(byte)];
+      if (node == 0) break;
+      if (node >= first_leaf) return &forms_[node - first_leaf];
+    }
+    return nullptr;
+  }
+
+  void add(std::string_view lead, const Form& form) {
+    if (nodes_.size() + lead.size() > most_nodes || forms_.size() >= first_leaf) return;
+    std::size_t node = 0;
+    for (const char letter : lead.substr(0, lead.size() - 1)) {
+      const auto byte = static_cast<unsigned char>(letter);
+      if (nodes_[node][byte] == 0) {
+        nodes_[node][byte] = static_cast<std::uint16_t>(nodes_.size());
+        nodes_.emplace_back();
+      }
+      node = nodes_[node][byte];
+      if (node >= first_leaf) return;
+    }
+    const auto [known, is_new] = numbers_.emplace(form.key(), forms_.size());
+    if (is_new) forms_.push_back(form);
+    nodes_[node][static_cast<unsigned char>(lead.back())] =
+        static_cast<std::uint16_t>(first_leaf + known->second);
+  }
+
+ private:
+  static constexpr std::size_t first_leaf = 0x8000;
+  static constexpr std::size_t most_nodes = 8192;  // 4 MB
+
+  std::vector<std::array<std::uint16_t, 256>> nodes_{1};
+  std::vector<Form> forms_;
+  std::map<decltype(Form().key()), std::size_t> numbers_;
+};
+
+Instruction instance_of(const Form& form, const char* bytes, std::uint64_t address) {
+  Instruction instruction = form.pattern;
+  instruction.address = address;
+  if (form.immediate.size != 0) instruction.immediate = form.immediate.read(bytes);
+  if (form.target.size != 0) {
+    instruction.target = static_cast<std::uint64_t>(form.target.read(bytes)) +
+                         (form.relative ? instruction.end() : 0);
+  }
+  return instruction;
+}
+
+Instruction undecodable(std::uint64_t address) {
+  Instruction instruction;
+  instruction.address = address;
+  instruction.flow = Flow::invalid;
+  instruction.needs = unknown_feature;
+  instruction.traits = Instruction::implausible;
+  return instruction;
+}
+
+}  // namespace
+
+Instruction decode_x86(std::string_view bytes, std::uint64_t address) {
+  thread_local FormCache cache;
+  if (const Form* form = cache.find(bytes)) {
+    if (form->pattern.length > bytes.size()) return undecodable(address);
+    return instance_of(*form, bytes.data(), address);
+  }
+  ZydisDecoderContext context;
+  ZydisDecodedInstruction decoded;
+  if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder(), &context, bytes.data(), bytes.size(),
+                                                  &decoded))) {
+    return undecodable(address);
+  }
+  const Form form = form_of(decoded, context);
+  // The other encodings have too many forms to keep, or end in their opcode.
+  if (decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY) {
+    std::size_t lead = decoded.length;
+    if (decoded.raw.imm[0].size != 0) lead = decoded.raw.imm[0].offset;
+    if (decoded.raw.disp.size != 0) lead = decoded.raw.disp.offset;
+    cache.add(bytes.substr(0, lead), form);
+  }
+  return instance_of(form, bytes.data(), address);
+}
+
+std::string x86_text(std::string_view bytes, std::uint64_t address) {
+  ZydisDecodedInstruction decoded;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), bytes.data(), bytes.size(), &decoded,
+                                           operands.data()))) {
+    return "(bytes that do not decode)";
+  }
+  ZydisFormatter formatter;
+  ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+  ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+  ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                            ZYDIS_PADDING_DISABLED);
+  std::array<char, 256> text{};
+  ZydisFormatterFormatInstruction(&formatter, &decoded, operands.data(),
+                                  decoded.operand_count_visible, text.data(), text.size(), address,
+                                  nullptr);
+  return text.data();
+}
+
+}  // namespace isakit

@@ -1,0 +1,115 @@
+// walk_code(): which addresses are functions, from the surest evidence to the least.
+#include <unordered_set>
+
+#include "analysis/code/walk.hpp"
+
+namespace isakit {
+namespace {
+
+class Discovery {
+ public:
+  Discovery(const Image& image, const std::function<void(const Body&)>& visit)
+      : image_(image), visit_(visit), walker_(image) {}
+
+  void run() {
+    for (const Extent& function : image_.functions) visit(function.address);
+    visit_called();
+    for (const Region& region : image_.regions) {
+      if (region.role) sweep(region);
+    }
+    guessing_ = true;
+    for (const Pointer& pointer : image_.pointers) note(pointer.target, pointed_to_);
+    while (!pointed_to_.empty()) {
+      const std::uint64_t address = pointed_to_.back();
+      pointed_to_.pop_back();
+      if (visited_.count(address) != 0 || !rejected_.insert(address).second) continue;
+      if (is_decoded(address) || !walker_.looks_like_code(address)) continue;
+      called_.push_back(address);
+      visit_called();
+    }
+  }
+
+ private:
+  void note(std::uint64_t address, std::vector<std::uint64_t>& list) {
+    if (!image_.is_code(address)) return;
+    const Extent* declared = image_.function_at(address);
+    if (declared == nullptr || declared->address != address) list.push_back(address);
+  }
+
+  void visit(std::uint64_t address) {
+    const Body& body = walker_.body_at(address);
+    const Extent* declared = image_.function_at(address);
+    const bool is_sized = declared != nullptr && declared->size != 0;
+    for (const Step& step : body.steps) {
+      if (step.callee != 0) note(step.callee, called_);
+      if (step.access == Access::address) note(step.target, pointed_to_);
+      if (image_.fixed_addresses && step.is(Instruction::moves_constant)) {
+        note(static_cast<std::uint64_t>(step.immediate), pointed_to_);
+      }
+      if (!is_sized) decoded_.insert(step.address);
+    }
+    if (guessing_) {
+      Body guess = body;
+      guess.guessed = true;
+      visit_(guess);
+    } else {
+      visit_(body);
+    }
+  }
+
+  /// A pointer into the middle of a function is a label, such as a switch's case.
+  bool is_decoded(std::uint64_t address) const {
+    return image_.fixed_addresses && decoded_.count(address) != 0;
+  }
+
+  void visit_called() {
+    while (!called_.empty()) {
+      const std::uint64_t address = called_.back();
+      called_.pop_back();
+      if (visited_.insert(address).second) visit(address);
+    }
+  }
+
+  /// isakit's own sections hold nothing but compiled code, and a proof must cover all of it.
+  void sweep(const Region& region) {
+    KnownRegisters registers{};
+    for (std::uint64_t at = 0; region.code && at < region.bytes.size();) {
+      const std::uint64_t address = region.address + at;
+      const Extent* declared = image_.function_at(address);
+      if (declared != nullptr && declared->size != 0) {
+        at = declared->address + declared->size - region.address;
+        continue;
+      }
+      const std::string_view bytes = region.bytes.substr(at);
+      const Instruction instruction = image_.arch == Arch::x86_64
+                                          ? decode_x86(bytes, address)
+                                          : decode_aarch64(bytes, address, registers);
+      const bool is_known = decoded_.count(address) != 0;
+      if (!is_known && image_.arch == Arch::x86_64 && bytes.front() == '\0') {  // a linker's fill
+        ++at;
+        continue;
+      }
+      if (!is_known && !instruction.is(Instruction::padding)) {
+        called_.push_back(address);
+        visit_called();
+      }
+      at += instruction.length;
+    }
+  }
+
+  const Image& image_;
+  const std::function<void(const Body&)>& visit_;
+  Walker walker_;
+  bool guessing_ = false;
+  std::vector<std::uint64_t> called_, pointed_to_;
+  std::unordered_set<std::uint64_t> visited_, rejected_;
+  std::unordered_set<std::uint64_t> decoded_;  ///< instructions of functions of unknown size
+};
+
+}  // namespace
+
+void walk_code(const Image& image, const std::function<void(const Body&)>& visit) {
+  Discovery(image, visit).run();
+}
+
+}  // namespace isakit

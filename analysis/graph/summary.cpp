@@ -1,0 +1,169 @@
+#include "analysis/graph/summary.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "formats/bytes.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+bool starts_threads(std::string_view name) {
+  return name == "pthread_create" || name == "thrd_create" || name == "CreateThread" ||
+         starts_with(name, "_beginthread") || starts_with(name, "GOMP_parallel") ||
+         name == "__kmpc_fork_call";
+}
+
+/// libgcc's and compiler-rt's out-of-line atomics: ldrb w16, [x16, flag]; cbz w16; the instruction.
+std::uint64_t atomics_flag_before(const Image& image, const Body& body, std::size_t at) {
+  if (image.arch != Arch::aarch64 || at < 2) return 0;
+  const Step &reading = body.steps[at - 2], &branch = body.steps[at - 1];
+  if (reading.access != Access::read || branch.flow != Flow::branch) return 0;
+  const auto word = [&](const Step& step) {
+    return load<std::uint32_t>(image.bytes_at(step.address), 0);
+  };
+  const bool matches =
+      (word(reading) & 0xFFC003FF) == 0x39400210 && (word(branch) & 0xFF00001F) == 0x34000010;
+  return matches ? reading.target : 0;
+}
+
+/// libgcc's unwinder reads the vector length, but only in a frame that SVE code has made.
+bool is_unwinders_cntd(const Image& image, const Step& step, Gate gate) {
+  return image.arch == Arch::aarch64 && gate != Gate::always && step.flow == Flow::next &&
+         (load<std::uint32_t>(image.bytes_at(step.address), 0) & 0xFFFFFFE0) == 0x04E0E3E0;
+}
+
+void add_site(const Image& image, const Step& step, Gate gate, std::vector<Site>& sites) {
+  const bool reads_os_state = step.is(Instruction::reads_os_state);
+  auto site = std::find_if(sites.begin(), sites.end(), [&](const Site& known) {
+    return known.needs == step.needs && known.reads_os_state == reads_os_state;
+  });
+  if (site != sites.end() && site->gate <= gate) return;
+  if (site == sites.end()) site = sites.emplace(site);
+  *site = {step.address, step.needs, gate, reads_os_state, {}};
+  image.bytes_at(step.address).copy(site->bytes.data(), site->bytes.size());
+}
+
+/// How the function whose address step `at` takes is used, judged by the transfer that follows.
+Edge::Kind use_of_address(const Image& image, const Body& body, std::size_t at) {
+  constexpr int longest_set_up = 24;
+  for (int count = 0; count < longest_set_up && at != Step::none;
+       ++count, at = body.steps[at].next) {
+    const Step& step = body.steps[at];
+    if (step.flow == Flow::next) continue;
+    if (step.callee == 0 || step.flow == Flow::branch) break;
+    const Import* import = image.import_at(step.callee);
+    const Extent* function = image.function_at(step.callee);
+    const std::string_view name = import ? import->name : function ? function->name : "";
+    return starts_threads(name) ? Edge::call : Edge::callback;
+  }
+  return Edge::address;
+}
+
+/// Most programs read /proc/cpuinfo only to count cores. The others have a feature's name, or that
+/// of the line, among the nearby strings.
+bool speaks_of_features(const Image& image, std::uint64_t address) {
+  constexpr std::uint64_t span = 4096;
+  constexpr std::string_view words[] = {"flags", "Features", "avx", "AVX", "sse3", "sse4", "asimd"};
+  const std::uint64_t start = address - std::min(span, address - image.region_at(address)->address);
+  const std::string_view strings = image.bytes_at(start).substr(0, 2 * span);
+  return std::any_of(std::begin(words), std::end(words),
+                     [&](std::string_view word) { return contains(strings, word); });
+}
+
+void drop_repeats(Summary& summary) {
+  auto& links = summary.links;
+  std::sort(links.begin(), links.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.to, a.kind, a.gate) < std::tie(b.to, b.kind, b.gate);
+  });
+  const auto is_same = [](const auto& a, const auto& b) {
+    return a.to == b.to && a.kind == b.kind;
+  };
+  links.erase(std::unique(links.begin(), links.end(), is_same), links.end());
+  links.shrink_to_fit();
+  auto& variables = summary.variables;
+  std::sort(variables.begin(), variables.end());
+  variables.erase(std::unique(variables.begin(), variables.end()), variables.end());
+  variables.shrink_to_fit();
+}
+
+}  // namespace
+
+Reference reference_of(const Image& image, const Step& step) {
+  if (step.callee != 0) return {Reference::call, step.callee};
+  const bool by_constant = image.fixed_addresses && step.is(Instruction::moves_constant);
+  if (by_constant && image.is_code(static_cast<std::uint64_t>(step.immediate))) {
+    return {Reference::code, static_cast<std::uint64_t>(step.immediate)};
+  }
+  if (step.access == Access::none && !by_constant) return {};
+  std::uint64_t address =
+      step.access == Access::none ? static_cast<std::uint64_t>(step.immediate) : step.target;
+  const Region* region = image.region_at(address);
+  if (region == nullptr) return {};
+  bool is_address = step.access == Access::none || step.access == Access::address;
+  if (step.access == Access::read && (region->writable || image.container == Container::coff)) {
+    if (const std::uint64_t target = image.pointer_at(address)) {
+      address = target;
+      is_address = true;
+      region = image.region_at(address);
+    }
+  }
+  if (region == nullptr) return {};
+  if (region->code && is_address && image.function_at(address) != nullptr) {
+    return {Reference::code, address};
+  }
+  if (image.import_at(address) != nullptr) return {Reference::import, address};
+  if (region->writable) return {Reference::variable, address};
+  if (!is_address) return {};
+  return {region->code ? Reference::code : Reference::constant, address};
+}
+
+bool asks_cpu(const Image& image, const Step& step, const Reference& reference) {
+  return step.is(Instruction::identifies_cpu) ||
+         (reference.kind == Reference::constant &&
+          starts_with(image.bytes_at(reference.address), "/proc/cpuinfo") &&
+          speaks_of_features(image, reference.address));
+}
+
+Summary summarise(const Image& image, const Body& body, const FlowGraph& graph) {
+  Summary summary;
+  summary.address = body.address;
+  summary.length = body.steps.size();
+  for (std::size_t at = 0; at < body.steps.size(); ++at) {
+    const Step& step = body.steps[at];
+    const Gate gate = graph.gate_of(at);
+    if (step.needs != 0 && !is_unwinders_cntd(image, step, gate)) {
+      if (const std::uint64_t flag = atomics_flag_before(image, body, at)) {
+        summary.atomics_flag = flag;
+      } else {
+        add_site(image, step, gate, summary.sites);
+      }
+    }
+    const Reference reference = reference_of(image, step);
+    if (reference.kind == Reference::call) {
+      summary.links.push_back({reference.address, gate, Edge::call});
+    } else if (reference.kind == Reference::code || reference.kind == Reference::import) {
+      summary.links.push_back({reference.address, gate, use_of_address(image, body, at)});
+    } else if (reference.kind == Reference::variable) {
+      summary.variables.push_back(reference.address);
+    }
+    summary.asks_cpu |= asks_cpu(image, step, reference);
+    summary.has_legacy_sse |= step.is(Instruction::legacy_sse);
+    summary.has_indirect_transfer |=
+        step.callee == 0 && (step.flow == Flow::indirect_call || step.flow == Flow::indirect_jump);
+  }
+  drop_repeats(summary);
+  return summary;
+}
+
+std::optional<std::uint32_t> find_summary(const std::vector<Summary>& summaries,
+                                          std::uint64_t address) {
+  const auto found =
+      std::partition_point(summaries.begin(), summaries.end(),
+                           [&](const Summary& each) { return each.address < address; });
+  if (found == summaries.end() || found->address != address) return std::nullopt;
+  return static_cast<std::uint32_t>(found - summaries.begin());
+}
+
+}  // namespace isakit

@@ -1,0 +1,25 @@
+// From the bytes of one file to its module, or to the reason why there is none.
+#pragma once
+
+#include <memory>
+
+#include "analysis/graph/module.hpp"
+#include "analysis/input/packing.hpp"
+#include "analysis/rules/verdict.hpp"
+
+namespace isakit {
+
+/// Whether a file that starts so holds machine code, in a format that is read or not.
+bool is_binary(std::string_view head);
+
+struct Binary {
+  std::shared_ptr<const Module> module;
+  Verdict verdict = Verdict::not_checked;            ///< without a module
+  std::string problem;                               ///< without a module
+  std::shared_ptr<const Packing> packing = nullptr;  ///< if isapack made it
+};
+
+/// Never throws for what the bytes hold.
+Binary read_binary(std::string_view bytes);
+
+}  // namespace isakit

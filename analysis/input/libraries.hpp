@@ -1,0 +1,42 @@
+// Finds the libraries that a file needs, as the dynamic loader would, in archives too.
+#pragma once
+
+#include "analysis/input/inventory.hpp"
+
+namespace isakit {
+
+/// A file, or one of the libraries that are loaded with it.
+struct Loaded {
+  std::string name;            ///< as it was asked for
+  const Item* item = nullptr;  ///< null if it was not found
+};
+
+class Libraries {
+ public:
+  /// `inventory` must outlive this.
+  explicit Libraries(const Inventory& inventory);
+
+  /// All that loading `item` loads, each once, and each after those that need it.
+  const std::vector<Loaded>& loaded_with(const Item& item);
+
+  /// The file at a place, read from disk if the inventory lacks it. Null if there is none.
+  const Item* at(Place place);
+
+ private:
+  struct Search {
+    const Item* needer = nullptr;
+    std::vector<Place> inherited;  ///< the DT_RPATH folders of the files that led to it
+  };
+
+  const Item* by_name(const std::string& name, const Item& needer) const;
+  const Item* find(const std::string& name, const Search& search);
+
+  const Inventory& inventory_;
+  std::map<Place, const Item*> places_;
+  std::multimap<std::string, const Item*> names_;
+  std::deque<Item> from_disk_;
+  std::vector<Place> environment_folders_, system_folders_;
+  std::map<const Item*, std::vector<Loaded>> known_;
+};
+
+}  // namespace isakit

@@ -1,0 +1,56 @@
+// How surely each function of a module runs.
+#pragma once
+
+#include "analysis/graph/module.hpp"
+
+namespace isakit {
+
+/// From the surest to the least sure. A path is as sure as its weakest link.
+enum class Rank : std::uint8_t {
+  start_up,  ///< it must run for the file to start or load
+  running,   ///< reached from there, or from a Python method, with no CPU test on the way
+  exported,  ///< likewise, from a public function
+  optional,  ///< likewise, from a public function whose name warns of an ISA
+  flagged,   ///< behind a branch that may be a CPU test
+  pointer,   ///< only its address is used
+  tested,    ///< behind a CPU test
+  unreached,
+};
+
+constexpr std::uint32_t no_function = ~std::uint32_t{0};
+
+struct Seed {
+  std::uint32_t function = 0;
+  Rank rank = Rank::unreached;
+};
+
+struct ReachRules {
+  Rank flag_rank = Rank::running;  ///< of a branch on a flag
+  Rank pointer_rank = Rank::pointer;
+  Rank callback_rank = Rank::running;
+  std::vector<std::optional<std::size_t>> selected;  ///< for each of the module's sets
+
+  Rank rank_of(Gate gate) const;
+  Rank rank_of(const Edge& edge) const;
+};
+
+struct Reach {
+  std::vector<Rank> ranks;
+  std::vector<std::uint32_t> callers;  ///< on the surest path, and a short one
+};
+
+/// Whether the function lies in a variant that this selection does not run.
+bool is_dormant(const Module& module, std::uint32_t function, const ReachRules& rules);
+
+/// The functions that run because the file is loaded.
+std::vector<Seed> loading_seeds(const Module& module, const ReachRules& rules);
+
+/// The functions that a user of the library may call.
+std::vector<Seed> export_seeds(const Module& module, bool detects_cpu);
+
+/// Where the path to `function` starts.
+std::uint32_t root_of(const Reach& reach, std::uint32_t function);
+
+Reach find_reach(const Module& module, const std::vector<Seed>& seeds, const ReachRules& rules);
+
+}  // namespace isakit
