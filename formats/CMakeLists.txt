@@ -24,8 +24,9 @@ if(ISAKIT_BUILD_TOOLS)
   add_library(isakit_pack_headers INTERFACE)
   target_include_directories(isakit_pack_headers SYSTEM INTERFACE
     "${ISAKIT_ZSTD_INCLUDE_DIR}" "${ISAKIT_XXHASH_INCLUDE_DIR}")
-  add_library(isakit_packed STATIC
-    elf/shared_object.cpp isakit/packed_exe.cpp isakit/proxy.cpp isakit/proxy_writer.cpp)
+  file(GLOB architectures CONFIGURE_DEPENDS isakit/arch/*.cpp)
+  add_library(isakit_packed STATIC ${architectures} elf/dynamic.cpp elf/shared_object.cpp
+    isakit/packed_exe.cpp isakit/proxy.cpp isakit/proxy_writer.cpp)
   target_link_libraries(isakit_packed PUBLIC isakit_formats isakit_pack_headers
     PRIVATE "${ISAKIT_ZSTD_LIBRARY}")
 endif()

@@ -31,6 +31,14 @@ struct Architecture {
     int bytes = 0;
   };
 
+  /// An ISA at which real CPUs stopped.
+  struct Generation {
+    std::string_view isa, examples;
+  };
+  struct DynamicRelocations {
+    std::uint32_t absolute, copy, global_data, jump_slot, relative, indirect;
+  };
+
   Arch id{};
   std::string_view identifier;  ///< as in target triples and qemu's programs: "x86_64"
   ArchitectureTable table;
@@ -49,12 +57,32 @@ struct Architecture {
   /// Highway's targets above its lowest need these too, unless `highway_waiver` is defined.
   std::string_view highway_needs, highway_waiver;
 
+  std::vector<Generation> generations;  ///< rising; a file's lowest CPU is rounded up to one
+  Words matrix_isas;                    ///< the columns of `isacheck --matrix`
+  // Lists of features, for features_named().
+  std::string_view register_features;  ///< each brings registers that later features use
+  std::string_view silent_features;    ///< a CPU without one gets a wrong result, and no trap
+  /// Vendors and hypervisors differ in these, and compilers hardly ever use them unasked.
+  std::string_view incidental_features;
+  /// With this feature, compilers write all vector code in a new encoding; and the ISA whose
+  /// features of that encoding are in common use.
+  std::string_view reencoding_feature, reencoding_isa;
+
+  std::uint8_t instruction_alignment = 1;
+  std::size_t dwarf_stack_pointer = 0;
+  std::uint16_t pe_machine = 0;  ///< 0 if its Windows programs are not read
   std::uint16_t elf_machine = 0;
+  DynamicRelocations elf_relocations{};
   std::uint64_t largest_page = 0;
   /// The GNU property whose lowest bit says that indirect branches need a landing pad.
   std::uint32_t elf_protection_property = 0;
   /// GNU properties that list the ISAs or registers in use.
   std::vector<std::uint32_t> elf_isa_properties;
+  /// The GNU property with a bit for each level that a file needs, or 0.
+  std::uint32_t elf_level_property = 0;
+
+  /// Where Debian's cross compilers keep their C library.
+  std::string cross_root() const { return "/usr/" + std::string(identifier) + "-linux-gnu"; }
 };
 
 const std::vector<Architecture>& architectures();

@@ -1,10 +1,7 @@
 #include "isacheck/command_line.hpp"
 
-#include <CLI/CLI.hpp>
-
 #include "isacheck/cpu/cpu.hpp"
-#include "support/error.hpp"
-#include "support/text.hpp"
+#include "support/options.hpp"
 
 namespace isakit {
 namespace {
@@ -25,20 +22,6 @@ constexpr const char* run_footer = R"(Example:
 
 Exit status: the program's own; 132 for an illegal instruction, 127 if there is no such program.)";
 
-/// Fills in the values bound to `app`, unless the call only asks for text.
-std::optional<PrintCommand> parse(CLI::App& app, const std::vector<std::string>& arguments) {
-  try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
-  } catch (const CLI::CallForHelp&) {
-    return PrintCommand{app.help()};
-  } catch (const CLI::CallForVersion&) {
-    return PrintCommand{app.version() + "\n"};
-  } catch (const CLI::ParseError& error) {
-    throw Error(printable(error.what()) + ". See `" + app.get_name() + " --help`.");
-  }
-  return std::nullopt;
-}
-
 Command parse_check(const std::vector<std::string>& arguments) {
   CheckCommand check;
   CLI::App app("Tells what a CPU can run, and whether binaries and packages will run on it.",
@@ -55,7 +38,7 @@ Command parse_check(const std::vector<std::string>& arguments) {
   app.add_flag("--matrix", check.matrix, "Print one table of the files against the levels")
       ->needs(paths);
   const CLI::Option* list = app.add_flag("--list-cpus", "List the names of CPUs");
-  if (auto text = parse(app, arguments)) return *text;
+  if (auto text = parse_options(app, arguments)) return PrintCommand{*text};
   if (!list->empty()) return PrintCommand{cpu_list()};
   return check;
 }
@@ -79,7 +62,7 @@ Command parse_run(const std::vector<std::string>& arguments) {
       ->needs(cpu);
   app.add_option("--json", run.json_file, "Write the outcome to FILE")->type_name("FILE");
   app.add_flag("-q,--quiet", run.quiet, "Print nothing unless an instruction is illegal");
-  if (auto text = parse(app, arguments)) return *text;
+  if (auto text = parse_options(app, arguments)) return PrintCommand{*text};
   return run;
 }
 

@@ -16,11 +16,16 @@ endmacro()
 set(isapack_runtime_flags -O2 -U_FORTIFY_SOURCE -fno-stack-protector -fno-asynchronous-unwind-tables
   -ffunction-sections -fdata-sections
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>")
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  list(APPEND isapack_runtime_flags -march=armv8-a -mno-outline-atomics)
-else()
-  list(APPEND isapack_runtime_flags -march=x86-64)
+string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" isapack_arch)
+string(REPLACE arm64 aarch64 isapack_arch "${isapack_arch}")
+string(REPLACE amd64 x86_64 isapack_arch "${isapack_arch}")
+set(baseline_flags_x86_64 -march=x86-64)
+set(baseline_flags_aarch64 -march=armv8-a -mno-outline-atomics)
+if(NOT baseline_flags_${isapack_arch})
+  message(FATAL_ERROR "isapack has no launcher for the processor '${CMAKE_SYSTEM_PROCESSOR}'. "
+                      "Configure with -DISAKIT_BUILD_ISAPACK=OFF.")
 endif()
+list(APPEND isapack_runtime_flags ${baseline_flags_${isapack_arch}})
 add_subdirectory(launcher)
 add_subdirectory(proxy)
 

@@ -1,10 +1,9 @@
 #include "isapack/command_line.hpp"
 
-#include <CLI/CLI.hpp>
 #include <map>
 
 #include "isa/architecture.hpp"
-#include "support/text.hpp"
+#include "support/options.hpp"
 
 namespace isakit {
 namespace {
@@ -86,16 +85,7 @@ Command parse_command_line(const std::vector<std::string>& arguments) {
       ->required();
   app.footer(main_footer);
 
-  try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
-  } catch (const CLI::CallForHelp&) {
-    return PrintCommand{app.help()};
-  } catch (const CLI::CallForVersion&) {
-    return PrintCommand{app.version() + "\n"};
-  } catch (const CLI::ParseError& error) {
-    const std::string command = app.get_subcommands().empty() ? "" : arguments.front() + " ";
-    throw Error(printable(error.what()) + ". See `isapack " + printable(command) + "--help`.");
-  }
+  if (auto text = parse_options(app, arguments)) return PrintCommand{*text};
   if (extract_app.parsed()) return extract;
   exe.options.mode = modes.at(mode);
   exe.inputs = wheel.inputs = parse_inputs(inputs, host_cpu().arch);

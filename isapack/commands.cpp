@@ -2,13 +2,13 @@
 
 #include <charconv>
 #include <cstdio>
-#include <cstdlib>
 
 #include "formats/bytes.hpp"
 #include "formats/isakit/packed_exe.hpp"
 #include "isapack/audit.hpp"
 #include "isapack/wheel/merge.hpp"
 #include "support/files.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -55,8 +55,8 @@ void report(const PackCommand& command, const fs::path& output, std::size_t size
 }
 
 std::int64_t source_date() {
-  const char* const value = std::getenv("SOURCE_DATE_EPOCH");
-  const std::string_view text = value != nullptr && *value != '\0' ? value : "0";
+  const std::string text = path_in_variable("SOURCE_DATE_EPOCH");
+  if (text.empty()) return 0;
   std::int64_t seconds = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), seconds);
   if (failure != std::errc() || end != text.data() + text.size()) {

@@ -1,4 +1,4 @@
-// Other programs, the environment and signals: all that isacc needs from the host's system.
+// Other programs, the environment and signals: all that the tools need from the host's system.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ struct Interrupted {
 /// Its standard input is `input`, or empty. Throws Error if the program cannot be started.
 Outcome run_captured(const Words& command, const std::filesystem::path& input = {});
 
-/// With isacc's own streams.
+/// With this process's own streams.
 int run_attached(const Words& command);
 
 std::optional<std::filesystem::path> find_program(const std::string& name);
@@ -52,5 +52,18 @@ bool is_terminal(Stream stream);
 
 /// "/dev/null", or the host's name for it.
 extern const char* const null_device;
+
+// Not on Windows.
+
+/// What a command prints on both streams; empty if it cannot be run. It gets no locale, so that its
+/// output can be parsed, and no variable that was meant for another program.
+std::string output_of(const Words& command);
+
+/// The file that execvp() would run. Failing that, sets `reason` to the errno value with which
+/// execvp() would fail.
+std::optional<std::filesystem::path> find_program(const std::string& name, int& reason);
+
+/// For exec: pointers into `words`, and a null one.
+std::vector<char*> argument_vector(const Words& words);
 
 }  // namespace isakit

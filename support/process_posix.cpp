@@ -38,13 +38,10 @@ class Descriptor {
 };
 
 // Returns 0, or the reason for failing.
-int spawn(const Words& command, const posix_spawn_file_actions_t* actions) {
-  std::vector<char*> arguments;
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
+int spawn(const Words& command, const posix_spawn_file_actions_t* actions, char** environment) {
   pid_t child = 0;
-  const int failure =
-      posix_spawnp(&child, arguments[0], actions, nullptr, arguments.data(), environ);
+  const int failure = posix_spawnp(&child, command.front().c_str(), actions, nullptr,
+                                   argument_vector(command).data(), environment);
   if (failure != 0) return failure;
   running_child = child;
   if (pending_signal != 0) kill(child, pending_signal);
@@ -66,11 +63,7 @@ int wait_for_child() {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-}  // namespace
-
-const char* const null_device = "/dev/null";
-
-Outcome run_captured(const Words& command, const std::filesystem::path& input) {
+Outcome capture(const Words& command, const std::filesystem::path& input, char** environment) {
   throw_if_interrupted();
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) check_started(command, errno);
@@ -83,7 +76,7 @@ Outcome run_captured(const Words& command, const std::filesystem::path& input) {
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO,
                                      input.empty() ? null_device : input.c_str(), O_RDONLY, 0);
-    const int failure = spawn(command, &actions);
+    const int failure = spawn(command, &actions, environment);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     check_started(command, failure);
@@ -99,20 +92,53 @@ Outcome run_captured(const Words& command, const std::filesystem::path& input) {
   return outcome;
 }
 
+}  // namespace
+
+const char* const null_device = "/dev/null";
+
+std::vector<char*> argument_vector(const Words& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Outcome run_captured(const Words& command, const std::filesystem::path& input) {
+  return capture(command, input, environ);
+}
+
+std::string output_of(const Words& command) {
+  try {
+    return capture(command, {}, argument_vector({"LC_ALL=C"}).data()).output;
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 int run_attached(const Words& command) {
   throw_if_interrupted();
-  check_started(command, spawn(command, nullptr));
+  check_started(command, spawn(command, nullptr, environ));
   return wait_for_child();
 }
 
-std::optional<std::filesystem::path> find_program(const std::string& name) {
-  if (contains(name, "/")) return name;
-  const char* const folders = std::getenv("PATH");
+std::optional<std::filesystem::path> find_program(const std::string& name, int& reason) {
+  const bool is_path = contains(name, "/");
+  const char* const folders = is_path ? "" : std::getenv("PATH");
+  reason = ENOENT;
   for (const std::string_view folder : split(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
-    std::filesystem::path candidate = std::filesystem::path(folder) / name;
-    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+    std::filesystem::path file = std::filesystem::path(folder) / name;
+    std::error_code absent;
+    const bool is_regular = std::filesystem::is_regular_file(file, absent);
+    if (is_regular && access(file.c_str(), X_OK) == 0) return file;
+    if (is_regular || (is_path && !absent)) reason = EACCES;
   }
   return std::nullopt;
+}
+
+std::optional<std::filesystem::path> find_program(const std::string& name) {
+  int reason = 0;
+  return find_program(name, reason);
 }
 
 std::filesystem::path path_in_variable(const std::string& name) {

@@ -4,6 +4,7 @@
 
 #include "analysis/audit/package.hpp"
 #include "analysis/rules/isa_names.hpp"
+#include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -131,8 +132,8 @@ void pass_on(const Dependency& dependency, FileReport& report) {
 }  // namespace
 
 Isa whole_level_with(Arch arch, FeatureSet features) {
-  std::vector<Isa> steps = levels_of(arch);
-  if (arch == Arch::x86_64) steps.insert(steps.begin() + 2, parse_isa("x86-64-v2+avx"));
+  std::vector<Isa> steps;
+  for (const auto& each : architecture(arch).generations) steps.push_back(parse_isa(each.isa));
   features = isa_with(arch, features).features;
   const FeatureSet levelled = features & steps.back().features;
   const auto step = std::find_if(steps.begin(), steps.end(), [&](const Isa& each) {
@@ -247,7 +248,8 @@ std::vector<FileReport> Auditor::audit_with_lowest(Arch arch, FeatureSet cpu) {
     FileReport& report = reports[at];
     if (report.arch == arch) report.lowest = lowest_for(inventory_.items[at]);
     // The file's own kernels may be among the findings, and what they need is not to blame.
-    if (fails(report.verdict) && report.lowest && (report.missing & report.lowest->features) != 0) {
+    if (fails(report.verdict) && report.lowest &&
+        (report.missing & report.lowest->features).any()) {
       report.missing &= report.lowest->features;
     }
   }

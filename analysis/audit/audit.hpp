@@ -42,8 +42,7 @@ class Auditor {
   std::deque<Item> unpacked_;
 };
 
-/// The least ISA with `features`, raised to a whole level or to Sandy Bridge's: the CPUs that exist
-/// come in those steps.
+/// The least ISA with `features`, raised to one of the generations in which CPUs exist.
 Isa whole_level_with(Arch arch, FeatureSet features);
 
 }  // namespace isakit

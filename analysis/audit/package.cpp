@@ -92,7 +92,7 @@ void sum_up_archives(std::vector<FileReport>& reports) {
     for (auto member = first; member != last; ++member) {
       if (!member->lowest || !member->counts_towards_lowest()) continue;
       lowest = isa_with(member->lowest->arch,
-                        member->lowest->features | (lowest ? lowest->features : 0));
+                        member->lowest->features | (lowest ? lowest->features : FeatureSet()));
     }
     archive->lowest = lowest;
     if (archive->problem.empty()) archive->verdict = worst_verdict(&*first, archive->members);

@@ -12,7 +12,7 @@ namespace {
 void weigh_unselected(const Isa& isa, FileReport& build) {
   if (build.verdict < Verdict::review) {
     static_cast<Judgement&>(build) = {
-        std::max(build.verdict, Verdict::verified), Cause::none, 0, 0, build.guarded, 0, {}};
+        std::max(build.verdict, Verdict::verified), Cause::none, {}, {}, build.guarded, 0, {}};
   } else if (fails(build.verdict)) {
     build.verdict = Verdict::review;
     build.cause = Cause::build_exceeds_isa;

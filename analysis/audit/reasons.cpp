@@ -104,7 +104,7 @@ std::string reason_to_pass(const FileReport& file) {
   }
   if (file.verdict == Verdict::clean) return "It has no instruction beyond the CPU.";
   const std::string beyond =
-      file.guarded != 0 ? feature_list(*file.arch, file.guarded) : "other CPUs";
+      file.guarded.any() ? feature_list(*file.arch, file.guarded) : "other CPUs";
   return "It has code for " + beyond + ", and its own CPU test. No way around the test was found.";
 }
 

@@ -2,6 +2,8 @@
 #include <unordered_set>
 
 #include "analysis/code/walk.hpp"
+#include "isa/architecture.hpp"
+#include "support/text.hpp"
 
 namespace isakit {
 namespace {
@@ -72,7 +74,7 @@ class Discovery {
 
   /// isakit's own sections hold nothing but compiled code, and a proof must cover all of it.
   void sweep(const Region& region) {
-    KnownRegisters registers{};
+    const std::string linker_fill(architecture(image_.arch).instruction_alignment, '\0');
     for (std::uint64_t at = 0; region.code && at < region.bytes.size();) {
       const std::uint64_t address = region.address + at;
       const Extent* declared = image_.function_at(address);
@@ -81,14 +83,12 @@ class Discovery {
         continue;
       }
       const std::string_view bytes = region.bytes.substr(at);
-      const Instruction instruction = image_.arch == Arch::x86_64
-                                          ? decode_x86(bytes, address)
-                                          : decode_aarch64(bytes, address, registers);
       const bool is_known = decoded_.count(address) != 0;
-      if (!is_known && image_.arch == Arch::x86_64 && bytes.front() == '\0') {  // a linker's fill
-        ++at;
+      if (!is_known && starts_with(bytes, linker_fill)) {
+        at += linker_fill.size();
         continue;
       }
+      const Instruction instruction = decode_instruction(image_.arch, bytes, address);
       if (!is_known && !instruction.is(Instruction::padding)) {
         called_.push_back(address);
         visit_called();

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "formats/bytes.hpp"
+#include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -168,11 +169,11 @@ void add_indexed_functions(Image& image, std::uint64_t header_address) {
 void add_go_functions(Image& image) {
   // After the byte that tells the version: the rest of the magic number, two zeros, the size of the
   // shortest instruction and that of a pointer.
-  const std::string_view mark(
-      image.arch == Arch::x86_64 ? "\xFF\xFF\xFF\0\0\1\x08" : "\xFF\xFF\xFF\0\0\4\x08", 7);
+  const std::array<std::uint8_t, 7> mark = {
+      0xFF, 0xFF, 0xFF, 0, 0, architecture(image.arch).instruction_alignment, 8};
   for (const Region& region : image.regions) {
     for (std::size_t at = 0; at + 8 <= region.bytes.size(); at += 8) {
-      if (std::memcmp(&region.bytes[at + 1], mark.data(), 7) != 0) continue;
+      if (std::memcmp(&region.bytes[at + 1], mark.data(), mark.size()) != 0) continue;
       const bool known = contains("\xFA\xF0\xF1", region.bytes.substr(at, 1));
       if (known && read_go_table(image, region.address + at)) return read_go_level(image);
     }

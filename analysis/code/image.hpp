@@ -64,7 +64,7 @@ struct Entry {
 struct Identity {
   enum Kind : std::uint8_t { program, library, object };
 
-  Arch arch = Arch::x86_64;
+  Arch arch{};
   Container container = Container::elf;
   Kind kind = library;
   std::string soname;
@@ -105,10 +105,10 @@ struct Image : Identity {
   void sort_tables();
 };
 
-/// A linked x86-64 or AArch64 ELF file. Throws FormatError on damage.
+/// A linked ELF file that has an arch(). Throws FormatError on damage.
 Image load_elf(const ElfFile& file);
 
-/// An x86-64 PE file. Throws FormatError on damage.
+/// A PE file that has an arch(). Throws FormatError on damage.
 Image load_pe(const PeFile& file);
 
 struct ObjectMember {

@@ -63,20 +63,14 @@ struct Instruction {
   bool continues() const { return flow == Flow::next || flow == Flow::branch || is_call(); }
 };
 
-/// The addresses that AArch64 code has built in each register so far, or 0.
-using KnownRegisters = std::array<std::uint64_t, 32>;
+/// The instruction at the start of `bytes`, which lies at `address`, taken on its own.
+Instruction decode_instruction(Arch arch, std::string_view bytes, std::uint64_t address);
 
-/// Each decodes the instruction at the start of `bytes`, which lies at `address`.
-Instruction decode_x86(std::string_view bytes, std::uint64_t address);
-Instruction decode_aarch64(std::string_view bytes, std::uint64_t address, KnownRegisters& known);
+/// The same as text, for people.
+std::string instruction_text(Arch arch, std::string_view bytes, std::uint64_t address);
 
-/// The instruction at the start of `bytes` as text, for people.
-std::string x86_text(std::string_view bytes, std::uint64_t address);
-std::string aarch64_text(std::string_view bytes);
-
-inline std::string instruction_text(Arch arch, std::string_view bytes, std::uint64_t address) {
-  return arch == Arch::x86_64 ? x86_text(bytes, address) : aarch64_text(bytes);
-}
+/// Whether that instruction exists to raise SIGILL.
+bool is_deliberately_illegal(Arch arch, std::string_view bytes);
 
 /// The one of `lacking` that best explains a fault, or "unknown".
 std::string telling_feature(Arch arch, FeatureSet lacking);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analysis/code/function_tables.hpp"
+#include "analysis/code/instruction_set.hpp"
 #include "formats/bytes.hpp"
 #include "support/text.hpp"
 
@@ -14,59 +15,14 @@ namespace {
 /// Far from any round number, so that constants are seldom taken for addresses.
 constexpr std::uint64_t first_address = 0x41235000;
 
-struct Fixup {
-  enum Kind : std::uint8_t { pointer, absolute, relative, page };
-
-  std::uint32_t type;
-  Kind kind;
-  bool through_table = false;  ///< it refers to the symbol's slot in the GOT
-  // The field: `width` bits at `position` hold the value from bit `low` up to bit `top`.
-  int position = 0, width = 32, low = 0, top = 64;
-};
-
-// The types of the x86-64 and AArch64 psABIs do not collide.
-constexpr Fixup fixups[] = {
-    {1, Fixup::pointer},
-    {2, Fixup::relative},
-    {4, Fixup::relative},
-    {9, Fixup::relative, true},
-    {10, Fixup::absolute},
-    {11, Fixup::absolute},
-    {41, Fixup::relative, true},
-    {42, Fixup::relative, true},
-    {257, Fixup::pointer},
-    {275, Fixup::page},
-    {277, Fixup::absolute, false, 10, 12, 0, 12},
-    {278, Fixup::absolute, false, 10, 12, 0, 12},
-    {279, Fixup::relative, false, 5, 14, 2},
-    {280, Fixup::relative, false, 5, 19, 2},
-    {282, Fixup::relative, false, 0, 26, 2},
-    {283, Fixup::relative, false, 0, 26, 2},
-    {284, Fixup::absolute, false, 10, 12, 1, 12},
-    {285, Fixup::absolute, false, 10, 12, 2, 12},
-    {286, Fixup::absolute, false, 10, 12, 3, 12},
-    {299, Fixup::absolute, false, 10, 12, 4, 12},
-    {311, Fixup::page, true},
-    {312, Fixup::absolute, true, 10, 12, 3, 12},
-};
-
-void set_field(std::string& code, std::uint64_t at, int position, int width, std::uint64_t value) {
-  const std::uint64_t mask = ((std::uint64_t{1} << width) - 1) << position;
-  const std::uint64_t word = (load<std::uint32_t>(code, at) & ~mask) | (value << position & mask);
-  store(code, at, static_cast<std::uint32_t>(word));
-}
-
 void patch(const Fixup& fixup, std::string& code, std::uint64_t at, std::uint64_t place,
            std::uint64_t value) {
-  if (fixup.kind == Fixup::page) {
-    const std::uint64_t pages = (value >> 12) - (place >> 12);
-    set_field(code, at, 29, 2, pages);
-    set_field(code, at, 5, 19, pages >> 2);
-    return;
-  }
+  if (fixup.kind == Fixup::page) value = (value >> 12) - (place >> 12);
   if (fixup.kind == Fixup::relative) value -= place;
   if (fixup.top < 64) value &= (std::uint64_t{1} << fixup.top) - 1;
-  set_field(code, at, fixup.position, fixup.width, value >> fixup.low);
+  const std::uint64_t mask = ((std::uint64_t{1} << fixup.width) - 1) << fixup.position;
+  const std::uint64_t field = value >> fixup.low << fixup.position & mask;
+  store(code, at, static_cast<std::uint32_t>((load<std::uint32_t>(code, at) & ~mask) | field));
 }
 
 struct Placed {
@@ -99,7 +55,7 @@ class Linker {
     const std::uint64_t table = next_ = align_up(next_, 8);
     for (const Placed& object : objects) relocate(object);
     image_.regions.push_back({table, next_ - table, "", false, true, {}, "", true});
-    if (next_ - first_address > (image_.arch == Arch::x86_64 ? 1U << 30 : 1U << 27)) {
+    if (next_ - first_address > instruction_set_of(image_.arch).call_reach) {
       throw FormatError("its sections are too large to be linked together");
     }
     image_.sort_tables();
@@ -213,18 +169,17 @@ class Linker {
       if (object.addresses[table.info] == 0) continue;
       std::string* code = object.code[table.info];
       for (const elf::Rela& record : file.relocations(table)) {
-        const Fixup* fixup =
-            std::find_if(std::begin(fixups), std::end(fixups),
-                         [&](const Fixup& each) { return each.type == record.type; });
-        if (fixup == std::end(fixups)) continue;
-        std::uint64_t value = resolve(object, record.symbol);
-        if (fixup->through_table) value = slot_for(value);
-        value += static_cast<std::uint64_t>(record.addend);
-        const std::uint64_t place = object.addresses[table.info] + record.offset;
-        if (fixup->kind == Fixup::pointer) {
-          add_pointer(section, place, value);
-        } else if (code != nullptr) {
-          patch(*fixup, *code, record.offset, place, value);
+        for (const Fixup& fixup : instruction_set_of(image_.arch).fixups) {
+          if (fixup.type != record.type) continue;
+          std::uint64_t value = resolve(object, record.symbol);
+          if (fixup.through_table) value = slot_for(value);
+          value += static_cast<std::uint64_t>(record.addend);
+          const std::uint64_t place = object.addresses[table.info] + record.offset;
+          if (fixup.kind == Fixup::pointer) {
+            add_pointer(section, place, value);
+          } else if (code != nullptr) {
+            patch(fixup, *code, record.offset, place, value);
+          }
         }
       }
     }

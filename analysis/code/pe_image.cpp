@@ -112,6 +112,7 @@ void find_mingw_initialisers(Image& image) {
 
 Image load_pe(const PeFile& file) {
   Image image;
+  image.arch = file.arch().value();
   image.container = Container::coff;
   image.kind = file.is_library() ? Identity::library : Identity::program;
   image.base = file.base();

@@ -15,35 +15,20 @@ constexpr std::uint64_t near_window = 1 << 20;
 constexpr std::size_t most_borrowed = 200;
 
 bool is_dead_end(std::string_view name) {
-  static const std::unordered_set<std::string_view> names = {"abort",
-                                                             "exit",
-                                                             "_exit",
-                                                             "_Exit",
-                                                             "quick_exit",
-                                                             "err",
-                                                             "errx",
-                                                             "longjmp",
-                                                             "siglongjmp",
-                                                             "__longjmp_chk",
-                                                             "pthread_exit",
-                                                             "__assert_fail",
-                                                             "__stack_chk_fail",
-                                                             "__chk_fail",
-                                                             "__cxa_throw",
-                                                             "__cxa_rethrow",
-                                                             "__cxa_bad_cast",
-                                                             "__cxa_throw_bad_array_new_length",
-                                                             "_Unwind_Resume",
-                                                             "_ZSt9terminatev",
-                                                             "_CxxThrowException",
-                                                             "ExitProcess",
-                                                             "_invalid_parameter_noinfo_noreturn"};
+  // clang-format off
+  static const std::unordered_set<std::string_view> names = {
+      "abort", "exit", "_exit", "_Exit", "quick_exit", "err", "errx", "longjmp", "siglongjmp",
+      "__longjmp_chk", "pthread_exit", "__assert_fail", "__stack_chk_fail", "__chk_fail",
+      "__cxa_throw", "__cxa_rethrow", "__cxa_bad_cast", "__cxa_throw_bad_array_new_length",
+      "_Unwind_Resume", "_ZSt9terminatev", "_CxxThrowException", "ExitProcess",
+      "_invalid_parameter_noinfo_noreturn"};
+  // clang-format on
   return names.count(name) != 0 || (starts_with(name, "_ZSt") && contains(name, "__throw_"));
 }
 
 }  // namespace
 
-Walker::Walker(const Image& image) : image_(image) {
+Walker::Walker(const Image& image) : image_(image), instructions_(instruction_set_of(image.arch)) {
   for (const Import& import : image.imports) {
     if (is_dead_end(import.name)) dead_ends_.push_back(import.slot);
   }
@@ -68,9 +53,8 @@ Instruction Walker::decode(std::uint64_t address) {
     outside.traits = Instruction::implausible;
     return outside;
   }
-  const std::string_view bytes = region_->bytes.substr(address - region_->address);
-  return image_.arch == Arch::x86_64 ? decode_x86(bytes, address)
-                                     : decode_aarch64(bytes, address, registers_);
+  return instructions_.decode(region_->bytes.substr(address - region_->address), address,
+                              registers_);
 }
 
 std::uint32_t& Walker::step_at(std::uint64_t address) {
@@ -101,19 +85,18 @@ std::uint64_t Walker::slot_target(std::uint64_t slot) const {
 std::uint64_t Walker::destination(std::uint64_t address) {
   const auto [known, is_new] = destinations_.try_emplace(address, address);
   if (!is_new || !image_.is_code(address)) return known->second;
-  // x86: [endbr64;] jmp *slot. AArch64: [bti;] adrp x16; ldr x17, [x16, slot]; add x16; br x17.
-  const bool is_x86 = image_.arch == Arch::x86_64;
+  constexpr int longest_thunk = 5;
   const KnownRegisters saved = registers_;
   std::uint64_t slot = 0;
-  for (int count = 0; count < (is_x86 ? 2 : 5); ++count) {
+  for (int count = 0; count < longest_thunk; ++count) {
     const Instruction instruction = decode(address);
-    const std::string_view bytes = image_.bytes_at(address);
+    if (instruction.needs.any() || !instructions_.fits_thunk(instruction, image_.bytes_at(address)))
+      break;
     if (instruction.access == Access::read) slot = instruction.target;
-    if (instruction.flow == Flow::indirect_jump && (is_x86 || starts_with(bytes, "\x20\x02\x1F"))) {
+    if (instruction.flow != Flow::next) {
       if (const std::uint64_t target = slot_target(slot)) known->second = target;
+      break;
     }
-    if (instruction.flow != Flow::next || instruction.needs != 0) break;
-    if (is_x86 && !starts_with(bytes, "\xF3\x0F\x1E\xFA")) break;
     address = instruction.end();
   }
   registers_ = saved;
@@ -192,7 +175,7 @@ void Walker::follow(std::uint64_t address) {
   }
 }
 
-/// For functions of unknown size: x86 jump tables, as far as the comparison before them allows.
+/// For functions of unknown size: jump tables, as far as the comparison before them allows.
 void Walker::follow_tables() {
   constexpr std::int64_t most_cases = 4096;
   std::uint64_t table = 0;
@@ -299,7 +282,7 @@ const Body& Walker::body_at(std::uint64_t address) {
   follow(address);
   if (is_sized) {
     fill_gaps();
-  } else if (image_.arch == Arch::x86_64) {
+  } else if (instructions_.has_plain_jump_tables) {
     follow_tables();
   }
   return body_;

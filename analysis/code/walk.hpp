@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/code/image.hpp"
-#include "analysis/code/instruction.hpp"
+#include "analysis/code/instruction_set.hpp"
 
 namespace isakit {
 
@@ -63,6 +63,7 @@ class Walker {
   bool gap_is_code(std::uint64_t address, std::uint64_t end);
 
   const Image& image_;
+  const InstructionSet& instructions_;
   Body body_;
   std::uint64_t end_ = 0;    ///< of the declared function, or 0
   std::uint64_t reach_ = 0;  ///< no other function starts within this many bytes

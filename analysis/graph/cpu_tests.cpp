@@ -114,8 +114,8 @@ class TestFinder {
 
   /// movss or movsd, or any AVX: the result of the work, and no answer about the CPU.
   bool moves_float(const Step& step) const {
-    return step.needs != 0 || (step.is(Instruction::legacy_sse) &&
-                               contains("\xF2\xF3", image_.bytes_at(step.address).substr(0, 1)));
+    return step.needs.any() || (step.is(Instruction::legacy_sse) &&
+                                contains("\xF2\xF3", image_.bytes_at(step.address).substr(0, 1)));
   }
 
   /// A function at the source keeps answers in all that it writes; others only right after a test.
@@ -169,7 +169,7 @@ class TestFinder {
       for (const Site& site : summaries_[at].sites) {
         if (site.gate <= Gate::open && !site.reads_os_state) needs[at] |= site.needs;
       }
-      if (needs[at] != 0) work.push_back(at);
+      if (needs[at].any()) work.push_back(at);
       for (const Summary::Link& link : summaries_[at].links) {
         if (link.kind != Edge::call || link.gate > Gate::open) continue;
         if (const auto callee = find_summary(summaries_, link.to)) calls.emplace_back(*callee, at);
@@ -197,23 +197,23 @@ class TestFinder {
     int choices = 0;
     for (const Summary::Link& link : summary.links) {
       if (link.kind == Edge::call) continue;
-      if (link.gate == Gate::tested && !is_resolver) return 0;
+      if (link.gate == Gate::tested && !is_resolver) return {};
       common &= needs_at(link.to);
       ++choices;
     }
-    return choices >= 2 && summary.length <= longest_getter ? common : 0;
+    return choices >= 2 && summary.length <= longest_getter ? common : FeatureSet();
   }
 
   std::vector<Leak> find_leaks() {
     const std::vector<FeatureSet> commitments = find_commitments();
     const auto needs_at = [&](std::uint64_t address) {
       const std::optional<std::uint32_t> function = find_summary(summaries_, address);
-      return function ? commitments[*function] : 0;
+      return function ? commitments[*function] : FeatureSet();
     };
     std::vector<Leak> leaks;
     for (std::uint32_t at = 0; at < summaries_.size(); ++at) {
       const Summary& summary = summaries_[at];
-      const auto has_needs = [&](const Summary::Link& link) { return needs_at(link.to) != 0; };
+      const auto has_needs = [&](const Summary::Link& link) { return needs_at(link.to).any(); };
       if (summary.evidence == 0 ||
           std::none_of(summary.links.begin(), summary.links.end(), has_needs))
         continue;
@@ -226,9 +226,9 @@ class TestFinder {
           needed_by_every_choice(summary, needs_at) |
           graph_.needed_either_way([&](const Step& step) {
             const bool counts = step.callee != 0 || !fills_table;
-            return counts ? needs_at(reference_of(image_, step).address) : 0;
+            return counts ? needs_at(reference_of(image_, step).address) : FeatureSet();
           });
-      if (features != 0) leaks.push_back({at, features & ~unknown_feature});
+      if (features.any()) leaks.push_back({at, features & ~unknown_feature});
     }
     return leaks;
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "formats/bytes.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -15,23 +14,20 @@ bool starts_threads(std::string_view name) {
          name == "__kmpc_fork_call";
 }
 
-/// libgcc's and compiler-rt's out-of-line atomics: ldrb w16, [x16, flag]; cbz w16; the instruction.
+/// Where step `at` is the instruction of an out-of-line atomic: the flag that guards it. Else 0.
 std::uint64_t atomics_flag_before(const Image& image, const Body& body, std::size_t at) {
-  if (image.arch != Arch::aarch64 || at < 2) return 0;
+  if (at < 2) return 0;
   const Step &reading = body.steps[at - 2], &branch = body.steps[at - 1];
-  if (reading.access != Access::read || branch.flow != Flow::branch) return 0;
-  const auto word = [&](const Step& step) {
-    return load<std::uint32_t>(image.bytes_at(step.address), 0);
-  };
   const bool matches =
-      (word(reading) & 0xFFC003FF) == 0x39400210 && (word(branch) & 0xFF00001F) == 0x34000010;
+      reading.access == Access::read && branch.flow == Flow::branch &&
+      instruction_set_of(image.arch)
+          .tests_atomics_flag(image.bytes_at(reading.address), image.bytes_at(branch.address));
   return matches ? reading.target : 0;
 }
 
-/// libgcc's unwinder reads the vector length, but only in a frame that SVE code has made.
-bool is_unwinders_cntd(const Image& image, const Step& step, Gate gate) {
-  return image.arch == Arch::aarch64 && gate != Gate::always && step.flow == Flow::next &&
-         (load<std::uint32_t>(image.bytes_at(step.address), 0) & 0xFFFFFFE0) == 0x04E0E3E0;
+bool serves_unwinding(const Image& image, const Step& step, Gate gate) {
+  return gate != Gate::always &&
+         instruction_set_of(image.arch).serves_unwinding(image.bytes_at(step.address));
 }
 
 void add_site(const Image& image, const Step& step, Gate gate, std::vector<Site>& sites) {
@@ -133,7 +129,7 @@ Summary summarise(const Image& image, const Body& body, const FlowGraph& graph) 
   for (std::size_t at = 0; at < body.steps.size(); ++at) {
     const Step& step = body.steps[at];
     const Gate gate = graph.gate_of(at);
-    if (step.needs != 0 && !is_unwinders_cntd(image, step, gate)) {
+    if (step.needs.any() && !serves_unwinding(image, step, gate)) {
       if (const std::uint64_t flag = atomics_flag_before(image, body, at)) {
         summary.atomics_flag = flag;
       } else {

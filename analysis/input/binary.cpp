@@ -4,6 +4,7 @@
 
 #include "formats/archive/reader.hpp"
 #include "formats/bytes.hpp"
+#include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -46,7 +47,7 @@ ElfFile open_elf(std::string_view bytes) {
   if (byte_order == 2) throw Unsupported("it is a big-endian ELF file");
   ElfFile file(bytes);
   if (!file.arch()) {
-    throw Unsupported("it is for neither x86-64 nor AArch64, but for ELF machine " +
+    throw Unsupported("it is for neither " + architecture_titles("nor") + ", but for ELF machine " +
                       std::to_string(file.header().machine));
   }
   const ElfSection* text = file.find_section(".text");
@@ -103,8 +104,14 @@ Module read_static_archive(std::string_view bytes) {
 Module read_module(std::string_view bytes) {
   if (is_elf(bytes)) return read_elf(bytes);
   if (is_static_archive(bytes)) return read_static_archive(bytes);
-  if (pe_machine(bytes) == pe_x86_64) return analyse(load_pe(PeFile(bytes)));
-  if (pe_machine(bytes) != 0) throw Unsupported("it is a Windows file, but not for x86-64");
+  if (pe_arch(bytes)) return analyse(load_pe(PeFile(bytes)));
+  if (pe_machine(bytes) != 0) {
+    Words titles;
+    for (const Architecture& each : architectures()) {
+      if (each.pe_machine != 0) titles.emplace_back(each.title);
+    }
+    throw Unsupported("it is a Windows file, but not for " + listed(titles, "or"));
+  }
   if (const ForeignFormat* format = foreign_format(bytes)) {
     throw Unsupported("it is " + std::string(format->description));
   }

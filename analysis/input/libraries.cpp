@@ -3,12 +3,13 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
+#include "isa/architecture.hpp"
 #include "support/error.hpp"
 #include "support/mapped_file.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -74,14 +75,16 @@ Libraries::Libraries(const Inventory& inventory) : inventory_(inventory) {
     names_.emplace(key_of(item.place.name(), *item.module), &item);
     if (item.module->soname != item.place.name()) names_.emplace(item.module->soname, &item);
   }
-  const char* variable = std::getenv("LD_LIBRARY_PATH");
-  for (const std::string_view folder : split(variable != nullptr ? variable : "", ':')) {
+  const std::string variable = path_in_variable("LD_LIBRARY_PATH");
+  for (const std::string_view folder : split(variable, ':')) {
     if (!folder.empty()) environment_folders_.push_back({Place::disk, fs::absolute(folder)});
   }
   read_loader_configuration("/etc/ld.so.conf", 0, system_folders_);
-  for (const char* folder :
-       {"/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/aarch64-linux-gnu/lib"}) {
+  for (const char* folder : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
     system_folders_.push_back({Place::disk, folder});
+  }
+  for (const Architecture& each : architectures()) {
+    system_folders_.push_back({Place::disk, each.cross_root() + "/lib"});
   }
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analysis/rules/isa_names.hpp"
+#include "isa/architecture.hpp"
 
 namespace isakit {
 namespace {
@@ -22,15 +23,14 @@ struct Tally {
 
 /// A compiler that may use AVX writes no legacy SSE, so their ratio tells what the default was.
 struct Dialects {
-  std::size_t functions = 0, legacy = 0, vex = 0;
+  std::size_t functions = 0, legacy = 0, reencoded = 0;
 };
 
-FeatureSet vex_features(Arch arch) {
-  if (arch != Arch::x86_64) return 0;
-  const FeatureSet avx = features_named(arch, "avx");
-  FeatureSet features = avx;
+/// Those features, and all that imply one of them.
+FeatureSet built_on(Arch arch, FeatureSet base) {
+  FeatureSet features = base;
   for (const Feature& feature : features_of(arch)) {
-    if (includes(feature.implies, avx)) features |= feature.bit;
+    if ((feature.implies & base).any()) features |= feature.bit;
   }
   return features;
 }
@@ -58,12 +58,16 @@ class Distribution {
 
  private:
   bool is_flag(FeatureSet feature, const Tally& tally) const {
-    const bool is_vex = (feature & vex_) != 0;
-    const bool is_avx = is_vex && feature == features_named(module_.arch, "avx");
-    const bool has_twins = is_vex && called_.legacy * 4 >= called_.vex;
+    const bool is_reencoded = (feature & reencoded_).any();
+    const bool is_reencoding = feature == reencoding_;
+    const bool has_twins = is_reencoded && called_.legacy * 4 >= called_.reencoded;
     // Portable SIMD libraries put each function's copies side by side, AVX-512's among them.
-    const std::size_t many_strays = is_vex && !includes(avx2_level_, feature) ? 200 : 40;
-    return (is_avx && tally.busy >= 4 && reached_.legacy * 8 < reached_.vex) ||
+    const std::size_t many_strays =
+        is_reencoded &&
+                !includes(parse_isa(architecture(module_.arch).reencoding_isa).features, feature)
+            ? 200
+            : 40;
+    return (is_reencoding && tally.busy >= 4 && reached_.legacy * 8 < reached_.reencoded) ||
            (tally.exposed >= 4 && tally.called * 10 > called_.functions && !has_twins) ||
            (tally.busy_called >= 5 && tally.strays >= 5) || tally.busy_public >= 10 ||
            tally.strays >= many_strays;
@@ -104,16 +108,18 @@ class Distribution {
       const Range<Site> sites = module_.sites_of(function);
       ++dialects.functions;
       dialects.legacy += module_.functions[function].has_legacy_sse;
-      dialects.vex += std::any_of(sites.begin(), sites.end(),
-                                  [&](const Site& site) { return (site.needs & vex_) != 0; });
+      dialects.reencoded += std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
+        return (site.needs & reencoded_).any();
+      });
     }
     return dialects;
   }
 
   const Module& module_;
   const Reach& reach_;
-  const FeatureSet vex_ = vex_features(module_.arch);
-  const FeatureSet avx2_level_ = parse_isa("x86-64-v3").features;
+  const FeatureSet reencoding_ =
+      features_named(module_.arch, architecture(module_.arch).reencoding_feature);
+  const FeatureSet reencoded_ = built_on(module_.arch, reencoding_);
   std::vector<bool> is_hit_, is_loose_;
   std::unordered_map<FeatureSet, Tally> tallies_;
   Dialects called_, reached_;
@@ -128,10 +134,10 @@ std::vector<Hit> compiled_in(const Module& module, const Reach& reach,
   std::vector<Hit> found;
   for (Hit hit : hits) {
     hit.lacking &= features;
-    if (hit.rank > Rank::pointer || hit.lacking == 0) continue;
+    if (hit.rank > Rank::pointer || hit.lacking.none()) continue;
     if (names_an_isa(module.name_of(hit.function))) continue;
     for (const Site& site : module.sites_of(hit.function)) {
-      if ((hit.site->needs & features) == 0 && site.gate != Gate::tested) hit.site = &site;
+      if ((hit.site->needs & features).none() && site.gate != Gate::tested) hit.site = &site;
     }
     found.push_back(hit);
   }

@@ -8,12 +8,12 @@ namespace isakit {
 std::vector<Hit> find_hits(const Module& module, const Reach& reach, const ReachRules& rules,
                            FeatureSet lacking) {
   std::vector<Hit> hits;
-  if ((module.needs & lacking) == 0) return hits;
+  if ((module.needs & lacking).none()) return hits;
   for (std::uint32_t function = 0; function < module.first_import; ++function) {
     const Rank reached = reach.ranks[function];
     Hit hit{function};
     for (const Site& site : module.sites_of(function)) {
-      if ((site.needs & lacking) == 0) continue;
+      if ((site.needs & lacking).none()) continue;
       const Rank rank = std::max(reached, rules.rank_of(site.gate));
       // XGETBV is part of detection, and harmless wherever any test may come first.
       const std::optional<CodeRole>& role = module.area_of(function).role;
@@ -68,7 +68,7 @@ std::optional<Hit> leaked_hit(const Module& module, const Leak& leak, const std:
   constexpr std::size_t widest_search = 1000;
   std::map<std::uint32_t, const Hit*> needy;
   for (const Hit& hit : hits) {
-    if ((hit.lacking & leak.features) != 0) needy.emplace(hit.function, &hit);
+    if ((hit.lacking & leak.features).any()) needy.emplace(hit.function, &hit);
   }
   std::map<std::uint32_t, int> sides;               // how many of them lead to a function
   std::map<std::uint32_t, std::uint32_t> fallback;  // its caller on a side that starts harmlessly

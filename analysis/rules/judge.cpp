@@ -6,6 +6,7 @@
 
 #include "analysis/rules/compiled_in.hpp"
 #include "analysis/rules/isa_names.hpp"
+#include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -85,21 +86,22 @@ class Trial {
 
   /// What holds for any file: refusals, and instructions that are run with no test before them.
   void try_certain_faults() {
-    // LZCNT does not trap: an older CPU takes it for BSR, and goes on with a wrong value.
     const FeatureSet silent =
-        module_.arch == Arch::x86_64 ? features_named(module_.arch, "lzcnt") : 0;
+        features_named(module_.arch, architecture(module_.arch).silent_features);
     const std::vector<Hit> certain = up_to(Rank::start_up);
-    const auto traps = [&](const Hit& hit) { return (hit.site->needs & lacking_) != silent; };
+    const auto traps = [&](const Hit& hit) {
+      return !includes(silent, hit.site->needs & lacking_);
+    };
     if (const FeatureSet missing = module_.noted & lacking_; missing.any())
       return refuse(Cause::isa_note, missing);
     FeatureSet below_baseline;
     for (const ManifestSet& set : module_.sets) below_baseline |= set.isas[0].features & lacking_;
     // A library below its baseline still loads, so the initialisers outside its sets still run.
-    const bool stops_first = below_baseline != 0 && module_.kind == Identity::program;
+    const bool stops_first = below_baseline.any() && module_.kind == Identity::program;
     if (!stops_first && std::any_of(certain.begin(), certain.end(), traps)) {
       return conclude(Verdict::will_crash, Cause::start_up, up_to(Rank::flagged));
     }
-    if (below_baseline != 0) return refuse(Cause::baseline, below_baseline);
+    if (below_baseline.any()) return refuse(Cause::baseline, below_baseline);
     if (!up_to(Rank::running).empty())
       conclude(Verdict::unguarded, Cause::no_test, up_to(Rank::flagged));
   }
@@ -136,7 +138,7 @@ class Trial {
     std::vector<Hit> leaked;
     for (const Leak& leak : module_.leaks) {
       const bool counts =
-          (leak.features & lacking_) != 0 && ruling_.reach.ranks[leak.function] <= Rank::flagged;
+          (leak.features & lacking_).any() && ruling_.reach.ranks[leak.function] <= Rank::flagged;
       if (!counts || leaked.size() >= most_findings || verdict() >= Verdict::review) continue;
       if (const auto hit = leaked_hit(module_, leak, hits_, ruling_.reach)) leaked.push_back(*hit);
     }
@@ -202,7 +204,7 @@ class Trial {
     while (detects_cpu && !strays.empty() && strays.back().rank > Rank::optional) strays.pop_back();
     if (strays.empty()) return;
     const auto can_trap = [&](const Hit& hit) {
-      return hit.rank != Rank::unreached && (hit.lacking & lacking_) != 0 &&
+      return hit.rank != Rank::unreached && (hit.lacking & lacking_).any() &&
              !is_wide_vector_function(module_.name_of(hit.function));
     };
     const bool runs_here =
@@ -244,7 +246,7 @@ class Trial {
       ruling_.missing |= hit.lacking & ~unknown_feature;
       if (ruling_.findings.size() == most_findings) continue;
       ruling_.findings.push_back(finding_of(module_, reach != nullptr ? *reach : ruling_.reach, hit,
-                                            lacking != 0 ? lacking : lacking_));
+                                            lacking.any() ? lacking : lacking_));
     }
     ruling_.guarded &= ~ruling_.missing;
   }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "formats/bytes.hpp"
+#include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -49,6 +50,13 @@ std::uint16_t pe_machine(std::string_view bytes) {
   const std::uint64_t at = load32(bytes, signature_field);
   if (at + signature_size + 2 > bytes.size()) return 0;
   return load32(bytes, at) == 0x4550 ? load16(bytes, at + signature_size) : 0;
+}
+
+std::optional<Arch> pe_arch(std::string_view bytes) {
+  for (const Architecture& each : architectures()) {
+    if (each.pe_machine != 0 && each.pe_machine == pe_machine(bytes)) return each.id;
+  }
+  return std::nullopt;
 }
 
 PeFile::PeFile(std::string_view bytes) : bytes_(bytes) {

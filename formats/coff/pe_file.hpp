@@ -3,8 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
+
+#include "isa/feature.hpp"
 
 namespace isakit {
 
@@ -33,13 +36,15 @@ struct PeFunction {
 /// The machine field of any PE file, also of one that PeFile refuses; 0 for other files.
 std::uint16_t pe_machine(std::string_view bytes);
 
-constexpr std::uint16_t pe_x86_64 = 0x8664;
+/// Nothing unless it is a PE file of an architecture whose Windows programs are read.
+std::optional<Arch> pe_arch(std::string_view bytes);
 
 class PeFile {
  public:
   /// `bytes` must outlive this and every view that it returns.
   explicit PeFile(std::string_view bytes);
 
+  std::optional<Arch> arch() const { return pe_arch(bytes_); }
   bool is_library() const;
   std::uint64_t base() const;
   std::uint32_t entry() const;

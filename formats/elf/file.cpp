@@ -41,7 +41,27 @@ void read_notes(std::string_view bytes, std::uint64_t alignment, std::vector<Elf
   }
 }
 
+template <class Record>
+const Record* first_of_type(const std::vector<Record>& all, std::uint32_t type) {
+  const auto found =
+      std::find_if(all.begin(), all.end(), [&](const Record& each) { return each.type == type; });
+  return found == all.end() ? nullptr : &*found;
+}
+
 }  // namespace
+
+ElfSymbol read_symbol(const elf::SymbolRecord& record, std::string_view names) {
+  ElfSymbol symbol{load_text(names, record.name), record.value, record.size};
+  symbol.binding = record.info >> 4;
+  symbol.type = record.info & 0xF;
+  symbol.other = record.other;
+  if (record.section >= elf::shn_loreserve) {
+    symbol.special = record.section;
+  } else {
+    symbol.section = record.section;
+  }
+  return symbol;
+}
 
 bool is_elf(std::string_view bytes) { return starts_with(bytes, "\177ELF"); }
 
@@ -81,6 +101,14 @@ const ElfSection* ElfFile::find_section(std::string_view name) const {
   return found == sections_.end() ? nullptr : &*found;
 }
 
+const ElfSection* ElfFile::section_of_type(std::uint32_t type) const {
+  return first_of_type(sections_, type);
+}
+
+const elf::ProgramHeader* ElfFile::segment_of_type(std::uint32_t type) const {
+  return first_of_type(segments_, type);
+}
+
 std::string_view ElfFile::contents(const ElfSection& section) const {
   if (section.type == elf::sht_nobits || section.type == elf::sht_null) return {};
   return slice(bytes_, section.offset, section.size);
@@ -98,19 +126,10 @@ std::vector<ElfSymbol> ElfFile::symbols(const ElfSection& table) const {
   std::vector<ElfSymbol> symbols;
   symbols.reserve(records.size());
   for (const elf::SymbolRecord& record : records) {
-    ElfSymbol symbol;
-    symbol.name = load_text(names, record.name);
-    symbol.value = record.value;
-    symbol.size = record.size;
-    symbol.binding = record.info >> 4;
-    symbol.type = record.info & 0xF;
-    symbol.other = record.other;
+    ElfSymbol symbol = read_symbol(record, names);
     if (record.section == elf::shn_xindex) {
       symbol.section = load<std::uint32_t>(long_indices, 4 * symbols.size());
-    } else if (record.section >= elf::shn_loreserve) {
-      symbol.special = record.section;
-    } else {
-      symbol.section = record.section;
+      symbol.special = 0;
     }
     symbols.push_back(symbol);
   }

@@ -20,7 +20,11 @@ struct ElfSymbol {
   std::uint8_t binding = 0, type = 0, other = 0;
   std::uint32_t section = 0;  ///< 0 when undefined or `special`
   std::uint16_t special = 0;  ///< shn_abs, shn_common and the like, or 0
+
+  bool is_defined() const { return section != 0 || special != 0; }
 };
+
+ElfSymbol read_symbol(const elf::SymbolRecord& record, std::string_view names);
 
 struct ElfNote {
   std::string_view owner;
@@ -44,6 +48,8 @@ class ElfFile {
 
   const ElfSection& section(std::uint64_t index) const;
   const ElfSection* find_section(std::string_view name) const;
+  const ElfSection* section_of_type(std::uint32_t type) const;
+  const elf::ProgramHeader* segment_of_type(std::uint32_t type) const;
   std::string_view contents(const ElfSection& section) const;
   std::vector<ElfSymbol> symbols(const ElfSection& table) const;
   std::vector<elf::Rela> relocations(const ElfSection& table) const;

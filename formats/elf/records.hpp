@@ -43,7 +43,8 @@ struct Rela {
 constexpr std::uint16_t et_rel = 1, et_exec = 2, et_dyn = 3;
 
 constexpr std::uint32_t pt_load = 1, pt_dynamic = 2, pt_interp = 3, pt_note = 4,
-                        pt_gnu_stack = 0x6474e551;
+                        pt_gnu_eh_frame = 0x6474e550, pt_gnu_stack = 0x6474e551;
+constexpr std::uint32_t pf_x = 1, pf_w = 2, pf_r = 4;
 
 constexpr std::uint32_t sht_null = 0, sht_progbits = 1, sht_symtab = 2, sht_strtab = 3,
                         sht_rela = 4, sht_note = 7, sht_nobits = 8, sht_rel = 9, sht_dynsym = 11,
@@ -53,10 +54,16 @@ constexpr std::uint32_t sht_null = 0, sht_progbits = 1, sht_symtab = 2, sht_strt
 constexpr std::uint32_t sht_hash = 5, sht_dynamic = 6, sht_gnu_verdef = 0x6ffffffd,
                         sht_gnu_versym = 0x6fffffff;
 
-constexpr std::uint64_t dt_needed = 1, dt_hash = 4, dt_strtab = 5, dt_symtab = 6, dt_rela = 7,
-                        dt_relasz = 8, dt_relaent = 9, dt_strsz = 10, dt_syment = 11, dt_rpath = 15,
-                        dt_init_array = 25, dt_init_arraysz = 27, dt_versym = 0x6ffffff0,
+constexpr std::uint64_t dt_needed = 1, dt_pltrelsz = 2, dt_hash = 4, dt_strtab = 5, dt_symtab = 6,
+                        dt_rela = 7, dt_relasz = 8, dt_relaent = 9, dt_strsz = 10, dt_syment = 11,
+                        dt_init = 12, dt_fini = 13, dt_soname = 14, dt_rpath = 15, dt_jmprel = 23,
+                        dt_init_array = 25, dt_fini_array = 26, dt_init_arraysz = 27,
+                        dt_fini_arraysz = 28, dt_runpath = 29, dt_preinit_array = 32,
+                        dt_preinit_arraysz = 33, dt_relrsz = 35, dt_relr = 36,
+                        dt_gnu_hash = 0x6ffffef5, dt_versym = 0x6ffffff0, dt_flags_1 = 0x6ffffffb,
                         dt_verdef = 0x6ffffffc, dt_verdefnum = 0x6ffffffd;
+constexpr std::uint64_t df_1_pie = 0x08000000;
+constexpr std::uint16_t versym_hidden = 0x8000;
 
 constexpr std::uint64_t shf_write = 0x1, shf_alloc = 0x2, shf_execinstr = 0x4, shf_merge = 0x10,
                         shf_strings = 0x20, shf_info_link = 0x40, shf_link_order = 0x80,

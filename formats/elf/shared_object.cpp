@@ -13,7 +13,6 @@ constexpr std::uint16_t segment_count = 4;
 constexpr std::uint64_t headers_size =
     sizeof(elf::Header) + segment_count * sizeof(elf::ProgramHeader);
 constexpr std::uint64_t section_alignment = 8;
-constexpr std::uint32_t executable = 1, writable = 2, readable = 4;
 
 // Writable sections lie a page higher than their offsets, which parts the segments with no padding.
 std::uint64_t displacement(Arch arch, const OutputSection& section) {
@@ -33,12 +32,12 @@ std::vector<elf::ProgramHeader> segments_for(Arch arch,
   });
   const auto dynamic = std::find_if(
       data, table.end(), [](const auto& section) { return section.type == elf::sht_dynamic; });
-  return {
-      span(elf::pt_load, readable | executable, table.front(), data[-1],
-           architecture(arch).largest_page),
-      span(elf::pt_load, readable | writable, *data, table.back(), architecture(arch).largest_page),
-      span(elf::pt_dynamic, readable | writable, *dynamic, *dynamic, section_alignment),
-      span(elf::pt_gnu_stack, readable | writable, table.front(), table.front(), 16)};
+  return {span(elf::pt_load, elf::pf_r | elf::pf_x, table.front(), data[-1],
+               architecture(arch).largest_page),
+          span(elf::pt_load, elf::pf_r | elf::pf_w, *data, table.back(),
+               architecture(arch).largest_page),
+          span(elf::pt_dynamic, elf::pf_r | elf::pf_w, *dynamic, *dynamic, section_alignment),
+          span(elf::pt_gnu_stack, elf::pf_r | elf::pf_w, table.front(), table.front(), 16)};
 }
 
 elf::Header file_header(Arch arch, std::uint64_t table_offset, std::size_t section_count) {

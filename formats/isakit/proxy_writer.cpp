@@ -5,6 +5,8 @@
 #include "formats/bytes.hpp"
 #include "formats/elf/shared_object.hpp"
 #include "formats/isakit/proxy.hpp"
+#include "formats/isakit/proxy_code.hpp"
+#include "isa/architecture.hpp"
 
 namespace isakit {
 namespace {
@@ -33,41 +35,6 @@ constexpr std::size_t first_export = 2;  // after the null symbol and the run-ti
 constexpr std::uint32_t u32(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
 constexpr std::uint16_t u16(std::uint64_t value) { return static_cast<std::uint16_t>(value); }
 
-std::string x86_jump(std::uint64_t at, std::uint64_t slot) {
-  return "\xff\x25" + bytes_of(u32(slot - (at + 6)));  // jmp *slot(%rip)
-}
-
-std::string x86_arguments(std::uint64_t at, std::uint64_t address, std::uint32_t number) {
-  return "\x48\x8d\x3d" + bytes_of(u32(address - (at + 7))) +  // lea address(%rip), %rdi
-         "\xbe" + bytes_of(number);                            // mov $number, %esi
-}
-
-std::uint32_t arm_adrp(std::uint32_t target, std::uint64_t at, std::uint64_t address) {
-  const std::uint64_t pages = (address >> 12) - (at >> 12);
-  return u32(0x90000000 | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5 | target);
-}
-
-std::string arm_jump(std::uint64_t at, std::uint64_t slot) {
-  return bytes_of(arm_adrp(16, at, slot),
-                  u32(0xf9400211 | (slot & 0xfff) / word << 10),  // ldr x17, [x16, :lo12:slot]
-                  u32(0xd61f0220));                               // br x17
-}
-
-std::string arm_arguments(std::uint64_t at, std::uint64_t address, std::uint32_t number) {
-  return bytes_of(arm_adrp(0, at, address),
-                  u32(0x91000000 | (address & 0xfff) << 10),  // add x0, x0, :lo12:address
-                  u32(0x52800001 | number << 5));             // mov w1, number
-}
-
-struct Machine {
-  std::string (*jump)(std::uint64_t at, std::uint64_t slot);
-  std::string (*arguments)(std::uint64_t at, std::uint64_t address, std::uint32_t number);
-  char padding;
-  std::uint32_t global_relocation, relative_relocation;
-};
-constexpr Machine x86_machine{x86_jump, x86_arguments, '\xcc', 6, 8};
-constexpr Machine arm_machine{arm_jump, arm_arguments, '\0', 1025, 1027};
-
 std::uint32_t elf_hash(std::string_view name) {
   std::uint32_t hash = 0;
   for (const char letter : name) {
@@ -87,11 +54,7 @@ std::string list_of(const std::vector<std::string>& lines) {
 class Writer {
  public:
   Writer(Arch arch, const Proxy* proxy, const std::vector<ProxySymbol>& symbols, const Links& links)
-      : arch_(arch),
-        machine_(arch == Arch::x86_64 ? x86_machine : arm_machine),
-        proxy_(proxy),
-        symbols_(symbols),
-        links_(links) {
+      : arch_(arch), code_(proxy_code_of(arch)), proxy_(proxy), symbols_(symbols), links_(links) {
     for (const ProxySymbol& symbol : symbols) {
       if (!symbol.version.empty() && version_number(symbol.version) == 0) {
         versions_.push_back(symbol.version);
@@ -190,11 +153,11 @@ class Writer {
   }
 
   std::string version_numbers() const {
-    constexpr std::size_t unversioned = 1, hidden = 0x8000;
+    constexpr std::size_t unversioned = 1;
     std::string table = bytes_of(u16(0), u16(unversioned));
     for (const ProxySymbol& symbol : symbols_) {
       append(table, u16(std::max(unversioned, version_number(symbol.version)) |
-                        (symbol.is_old_version ? hidden : 0)));
+                        (symbol.is_old_version ? elf::versym_hidden : 0)));
     }
     return table;
   }
@@ -212,21 +175,22 @@ class Writer {
   }
 
   std::string relocation_records() const {
-    return bytes_of(elf::Rela{at_[initialiser], machine_.relative_relocation, 0,
+    const auto& types = architecture(arch_).elf_relocations;
+    return bytes_of(elf::Rela{at_[initialiser], types.relative, 0,
                               static_cast<std::int64_t>(code_of(proxy::Event::load))},
-                    elf::Rela{at_[slots], machine_.global_relocation, 1, 0});
+                    elf::Rela{at_[slots], types.global_data, 1, 0});
   }
 
   std::string machine_code() const {
     std::string bytes;
     for (std::uint32_t event = 0; event < event_count; ++event) {
-      bytes += machine_.arguments(at_[code] + bytes.size(), at_[record], event);
-      bytes += machine_.jump(at_[code] + bytes.size(), at_[slots]);
-      bytes.resize(align_up(bytes.size(), event_size), machine_.padding);
+      bytes += code_.arguments(at_[code] + bytes.size(), at_[record], event);
+      bytes += code_.jump(at_[code] + bytes.size(), at_[slots]);
+      bytes.resize(align_up(bytes.size(), event_size), code_.padding);
     }
     for (std::size_t at = 0; at < symbols_.size(); ++at) {
-      bytes += machine_.jump(code_of(at), slot_of(at));
-      bytes.resize(align_up(bytes.size(), jump_size), machine_.padding);
+      bytes += code_.jump(code_of(at), slot_of(at));
+      bytes.resize(align_up(bytes.size(), jump_size), code_.padding);
     }
     return bytes;
   }
@@ -279,7 +243,7 @@ class Writer {
   }
 
   Arch arch_;
-  const Machine& machine_;
+  const ProxyCode& code_;
   const Proxy* proxy_;
   const std::vector<ProxySymbol>& symbols_;
   const Links& links_;

@@ -14,7 +14,14 @@ void describe_aarch64(Architecture& it) {
   it.vector_widths = {{"", 16}};  // SVE's types cannot be named without SVE
   it.every_cpu_fuses = true;
 
+  it.generations = {{"aarch64", ""}};
+  it.matrix_isas = {"aarch64", "aarch64+crc+lse", "aarch64+dotprod", "aarch64+dotprod+sve2"};
+  it.register_features = "sve";
+
+  it.instruction_alignment = 4;
+  it.dwarf_stack_pointer = 31;
   it.elf_machine = 183;
+  it.elf_relocations = {257, 1024, 1025, 1026, 1027, 1032};
   it.largest_page = 0x10000;
   it.elf_protection_property = 0xc0000000;
 

@@ -20,10 +20,26 @@ void describe_x86_64(Architecture& it) {
   it.highway_needs = "aes pclmul";
   it.highway_waiver = "HWY_DISABLE_PCLMUL_AES";
 
+  it.generations = {{"x86-64", ""},
+                    {"x86-64-v2", "Intel Nehalem, AMD Bulldozer"},
+                    {"x86-64-v2+avx", "Intel Sandy Bridge, AMD Bulldozer"},
+                    {"x86-64-v3", "Intel Haswell, AMD Excavator"},
+                    {"x86-64-v4", "Intel Skylake-SP, AMD Zen 4"}};
+  it.matrix_isas = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+  it.register_features = "xsave avx avx512f";
+  it.silent_features = "lzcnt";  // an older CPU takes it for BSR
+  it.incidental_features = "rdseed pku rdpid waitpkg clwb clflushopt rtm sse4a sha";
+  it.reencoding_feature = "avx";
+  it.reencoding_isa = "x86-64-v3";
+
+  it.dwarf_stack_pointer = 7;
+  it.pe_machine = 0x8664;
   it.elf_machine = 62;
+  it.elf_relocations = {1, 5, 6, 7, 8, 37};
   it.largest_page = 0x1000;
   it.elf_protection_property = 0xc0000002;
   it.elf_isa_properties = {0xc0008001, 0xc0008002, 0xc0010001, 0xc0010002};
+  it.elf_level_property = 0xc0008002;
 
   // Pentiums and Celerons before 2020 lack AVX. RTM is left out, since microcode updates have
   // turned it off on most parts.

@@ -9,8 +9,7 @@
 #include <cstring>
 #include <memory>
 
-#include "isacheck/cpu/cpuid.hpp"
-#include "isacheck/cpu/description.hpp"
+#include "isacheck/cpu/dialect.hpp"
 #include "isacheck/cpu/names.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -62,19 +61,9 @@ std::optional<Cpu> find_unchanged(const std::string& argument) {
 }  // namespace
 
 Cpu this_machine() {
-#if defined(__x86_64__)
-  Cpu cpu = cpu_from_cpuid(host_leaves(), 0);
-#else
-  Cpu cpu;
-  try {
-    cpu.name = cpu_from_file("/proc/cpuinfo").name;
-  } catch (const Error&) {
-    cpu.name.clear();  // only the name comes from there
-  }
-#endif
+  Cpu cpu = host_identity();
   cpu.features = host_cpu();
   cpu.is_this_machine = true;
-  cpu.notes.clear();
   if (cpu.name.empty()) cpu.name = "this machine's CPU";
   return cpu;
 }

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 #include <isakit/detail/features.h>
 
-#include <algorithm>
 #include <array>
-#include <charconv>
 
-#include "isacheck/cpu/names.hpp"
+#include "isacheck/cpu/dialect.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -24,11 +22,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> foreign_s
     {"sha-ni", "sha"},
 }};
 
-// Exact formats first: a libcpuid dump also ends in a list of flags, which is less reliable.
-constexpr std::array<std::optional<Cpu> (*)(std::string_view), 5> readers = {
-    read_json, read_raw_dump, read_coreinfo, read_flag_lists, read_apple_sysctl};
-
-std::string name_in(std::string_view text, Arch arch) {
+std::string name_in(std::string_view text) {
   for (const std::string_view key :
        {"model name", "brand_string", "modellname", "nom de modèle", "nombre del modelo",
         "nome do modelo", "nome modello", "nazwa modelu", "имя модели", "Имя модели", "型号名称",
@@ -36,26 +30,20 @@ std::string name_in(std::string_view text, Arch arch) {
     const std::string_view name = value_of(text, key);
     if (!name.empty() && name != "-") return std::string(name);
   }
-  if (arch != Arch::aarch64) return "";
-  return arm_core_name(value_of(text, "cpu implementer"), value_of(text, "cpu part"));
+  return "";
 }
 
-// `isacheck run` shows these to programs, some of which choose their code by the model.
-void read_identity(std::string_view text, Cpu& cpu) {
-  const auto number = [&](std::string_view key) {
-    const std::string_view digits = value_of(text, key);
-    std::uint32_t value = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return value;
-  };
-  const std::uint32_t family = number("cpu family"), model = number("model");
-  const std::uint32_t base_family = std::min(family, 0xFU);
-  for (const char* const vendor : {"GenuineIntel", "AuthenticAMD"}) {
-    if (family == 0 || !contains(lower_case(text), lower_case(vendor))) continue;
-    cpu.vendor = vendor;
-    cpu.signature = ((family - base_family) & 0xFF) << 20 | (model & 0xF0) << 12 |
-                    base_family << 8 | (model & 0xF) << 4 | (number("stepping") & 0xF);
+// Exact formats first: a libcpuid dump also ends in a list of flags, which is less reliable.
+std::optional<Cpu> read_any_format(std::string_view text) {
+  if (std::optional<Cpu> cpu = read_json(text)) return cpu;
+  for (const Architecture& each : architectures()) {
+    if (std::optional<Cpu> cpu = dialect_of(each.id).read_first(text)) return cpu;
   }
+  if (std::optional<Cpu> cpu = read_flag_lists(text)) return cpu;
+  for (const Architecture& each : architectures()) {
+    if (std::optional<Cpu> cpu = dialect_of(each.id).read_last(text)) return cpu;
+  }
+  return std::nullopt;
 }
 
 bool is_package_or_program(std::string_view bytes) {
@@ -72,11 +60,9 @@ Cpu parse_description(std::string_view bytes) {
         "`isacheck --cpu haswell FILE`.");
   }
   const std::string text = plain_text(bytes);
-  for (const auto reader : readers) {
-    std::optional<Cpu> cpu = reader(text);
-    if (!cpu) continue;
-    if (cpu->name.empty()) cpu->name = name_in(text, cpu->features.arch);
-    if (cpu->signature == 0) read_identity(text, *cpu);
+  if (std::optional<Cpu> cpu = read_any_format(text)) {
+    if (cpu->name.empty()) cpu->name = name_in(text);
+    dialect_of(cpu->features.arch).identify(text, *cpu);
     cpu->name = single_spaced(cpu->name);
     return *cpu;
   }

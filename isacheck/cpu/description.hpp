@@ -2,6 +2,7 @@
 // plain_text(), returns nothing if its format is absent, and throws Error if it is there but unfit.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -9,7 +10,6 @@
 #include <vector>
 
 #include "isacheck/cpu/cpu.hpp"
-#include "isacheck/cpu/cpuid.hpp"
 
 namespace isakit {
 
@@ -19,16 +19,23 @@ Cpu parse_description(std::string_view bytes);
 /// The output of `isacheck --json`.
 std::optional<Cpu> read_json(std::string_view text);
 
-/// libcpuid's, AIDA64's and `cpuid -r`'s dumps.
-std::optional<Cpu> read_raw_dump(std::string_view text);
-std::vector<CpuidLeaves> cores_of_raw_dump(std::string_view text);
-
-/// Coreinfo, and sysctl on Apple silicon: one feature a line, each with a yes or a no.
-std::optional<Cpu> read_coreinfo(std::string_view text);
-std::optional<Cpu> read_apple_sysctl(std::string_view text);
-
-/// /proc/cpuinfo, lscpu, and sysctl on Intel Macs: lists of the features that are present.
+/// /proc/cpuinfo and lscpu: lists of the features that are present.
 std::optional<Cpu> read_flag_lists(std::string_view text);
+
+/// What follows a colon, or starts a line, with the lines that continue it.
+struct TextField {
+  std::string key;  ///< its last word
+  Words words;
+  bool is_prose = false;
+  bool lost_line_ends = false;
+
+  bool holds(std::string_view word) const {
+    return std::find(words.begin(), words.end(), word) != words.end();
+  }
+  bool is_keyed_as_flags() const { return key == "flags" || key == "features"; }
+};
+
+std::vector<TextField> fields_of(std::string_view text);
 
 using Flags = std::set<std::string, std::less<>>;
 

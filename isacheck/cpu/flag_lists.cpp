@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "isacheck/cpu/description.hpp"
+#include "isacheck/cpu/dialect.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -12,25 +12,15 @@
 namespace isakit {
 namespace {
 
-using Words = std::vector<std::string>;
-
-// Flags that are no features, but tell something about the list.
-constexpr std::array<std::string_view, 10> landmarks = {
-    "fpu", "tsc", "sse", "sse2", "lm", "em64t", "hypervisor", "vmm", "asimd", "vfp"};
-
 constexpr std::array<std::string_view, 30> prose_words = {
     "a",    "and", "are", "but", "cat",     "does",  "echo",    "for",  "grep",  "has",
     "have", "i",   "in",  "is",  "it",      "lacks", "missing", "my",   "needs", "no",
     "not",  "of",  "on",  "or",  "support", "that",  "the",     "this", "with",  "without"};
 
-template <class Range>
-bool has(const Range& range, std::string_view word) {
-  return std::find(range.begin(), range.end(), word) != range.end();
-}
-
 bool is_known(std::string_view word) {
-  return has(landmarks, word) || feature_of_flag(Arch::x86_64, word) != nullptr ||
-         feature_of_flag(Arch::aarch64, word) != nullptr;
+  return std::any_of(architectures().begin(), architectures().end(), [&](const Architecture& each) {
+    return dialect_of(each.id).is_landmark(word) || feature_of_flag(each.id, word) != nullptr;
+  });
 }
 
 bool mostly_flags(const Words& words) {
@@ -45,25 +35,17 @@ bool is_prose(std::string_view text, const Words& words) {
   if (words.size() > 1 && (words[0] == "no" || words[0] == "not")) return true;
   // The first and the last word may be halves of flags.
   for (std::size_t i = 1; i + 1 < words.size(); ++i) {
-    if (has(prose_words, words[i])) return true;
+    if (std::count(prose_words.begin(), prose_words.end(), words[i]) != 0) return true;
   }
   const bool sentence = ends_with(words.back(), ".") && words.back().size() > 1 &&
                         !ends_with(words.back(), "..") && !mostly_flags({words.back()});
   return sentence || text.find_first_of("?!$@/%=") != std::string_view::npos;
 }
 
-/// What follows a colon, or starts a line, with the lines that continue it.
-struct Field {
-  std::string key;  ///< its last word
-  Words words;
-  bool is_prose = false;
-  bool lost_line_ends = false;
-
-  bool holds(std::string_view word) const { return has(words, word); }
-  bool mends_with(const Words& line) const {
-    return !words.empty() && !line.empty() && is_known(words.back() + line.front());
-  }
-};
+/// Whether a flag was cut in two between the field and the line.
+bool mends(const TextField& field, const Words& line) {
+  return !field.words.empty() && !line.empty() && is_known(field.words.back() + line.front());
+}
 
 class FieldReader {
  public:
@@ -85,7 +67,7 @@ class FieldReader {
     after_gap_ = pieces.size() == 1 && previous.empty();
   }
 
-  std::vector<Field> take() { return std::move(fields_); }
+  std::vector<TextField> take() { return std::move(fields_); }
 
  private:
   bool continues(const Words& words, bool prose, bool ends_in_key) const {
@@ -94,115 +76,77 @@ class FieldReader {
     if (words.front() == "fpu" && fields_.back().holds("fpu")) return false;  // the next list
     constexpr std::size_t full_line = 5;
     return !after_gap_ || words.size() >= full_line || mostly_flags(words) ||
-           fields_.back().mends_with(words);
+           mends(fields_.back(), words);
   }
 
   void extend(const Words& words) {
-    Field& field = fields_.back();
-    const bool mend = field.mends_with(words);
+    TextField& field = fields_.back();
+    const bool mend = mends(field, words);
     if (mend) field.words.back() += words.front();
     field.words.insert(field.words.end(), words.begin() + (mend ? 1 : 0), words.end());
   }
 
-  std::vector<Field> fields_;
+  std::vector<TextField> fields_;
   bool after_gap_ = false;
 };
 
-std::vector<Field> fields_of(std::string_view text) {
-  FieldReader reader;
-  for (const std::string_view line : split(text, '\n')) reader.read(line);
-  return reader.take();
-}
+struct List {
+  const TextField* field;
+  Arch arch;
+};
 
-bool is_whole_x86_list(const Field& field) {
-  return field.holds("fpu") && (field.holds("tsc") || field.holds("sse2"));
-}
-
-bool is_arm_list(const Field& field) { return field.holds("asimd") && field.holds("fp"); }
-
-// Written by hand, or by a tool that shows only the vector features.
-bool is_short_list(const Field& field) {
-  const bool keyed = field.key == "flags" || field.key == "features";
-  return (field.holds("sse2") && (keyed || field.holds("sse"))) || (keyed && field.holds("asimd"));
-}
-
-std::vector<const Field*> lists_among(const std::vector<Field>& fields) {
-  std::vector<const Field*> whole, partial;
-  for (const Field& field : fields) {
-    if (is_whole_x86_list(field) || (is_arm_list(field) && !field.is_prose)) {
-      whole.push_back(&field);
-    } else if (!field.is_prose && is_short_list(field)) {
-      partial.push_back(&field);
+std::vector<List> lists_among(const std::vector<TextField>& fields) {
+  std::vector<List> whole, partial;
+  for (const TextField& field : fields) {
+    for (const Architecture& each : architectures()) {
+      const FlagList kind = dialect_of(each.id).classify(field);
+      if (kind != FlagList::none)
+        (kind == FlagList::whole ? whole : partial).push_back({&field, each.id});
     }
   }
   return whole.empty() ? partial : whole;
 }
 
 // Forums cut long posts. In /proc/cpuinfo other lines follow each list, so such a cut shows.
-void drop_cut_copy(std::vector<const Field*>& lists, const std::vector<Field>& fields) {
-  const auto is_bogomips = [](const Field& field) { return field.key == "bogomips"; };
-  if (lists.size() < 2 || lists.back() != &fields.back() ||
+void drop_cut_copy(std::vector<List>& lists, const std::vector<TextField>& fields) {
+  const auto is_bogomips = [](const TextField& field) { return field.key == "bogomips"; };
+  if (lists.size() < 2 || lists.back().field != &fields.back() ||
       std::none_of(fields.begin(), fields.end(), is_bogomips)) {
     return;
   }
-  const Words& first = lists.front()->words;
-  const Words& last = lists.back()->words;
+  const Words& first = lists.front().field->words;
+  const Words& last = lists.back().field->words;
   if (last.size() < first.size() && std::equal(last.begin(), last.end() - 1, first.begin())) {
     lists.pop_back();
   }
 }
 
-Cpu cpu_of_list(const Field& list) {
+Cpu cpu_of_list(const TextField& list, Arch arch) {
   if (std::any_of(list.words.begin(), list.words.end(),
                   [](const std::string& word) { return contains(word, "..."); })) {
     throw Error("its list of flags is cut short with '...'. Ask for the whole list.");
   }
-  const Arch arch = list.holds("asimd") ? Arch::aarch64 : Arch::x86_64;
   Cpu cpu = cpu_from_flags(arch, {list.words.begin(), list.words.end()}, false);
-  if (arch == Arch::x86_64 && list.holds("tsc") && !list.holds("lm") && !list.holds("em64t") &&
-      cpu.level() == levels_of(arch).front()) {
-    throw Error("its flags lack 'lm', so the list is cut short or the CPU is not a 64-bit one.");
-  }
-  return cpu;
-}
-
-// macOS divides the flags among three keys.
-std::optional<Cpu> read_intel_mac(const std::vector<Field>& fields) {
-  Flags flags, keys;
-  for (const Field& field : fields) {
-    if (!contains(field.key, "cpu.") || !ends_with(field.key, "features")) continue;
-    keys.insert(field.key.substr(field.key.rfind('.') + 1));
-    flags.insert(field.words.begin(), field.words.end());
-  }
-  if (keys.count("features") == 0 || flags.count("sse2") == 0) return std::nullopt;
-  Cpu cpu = cpu_from_flags(Arch::x86_64, flags, true);
-  cpu.is_virtual = flags.count("vmm") > 0;
-  if (keys.count("extfeatures") == 0 ||
-      (keys.count("leaf7_features") == 0 && flags.count("fma") > 0)) {
-    cpu.notes.emplace_back(
-        "The text lacks machdep.cpu.extfeatures or leaf7_features, so the CPU may have more than "
-        "this. Ask for all the output of `sysctl machdep.cpu`.");
-  }
+  dialect_of(arch).check(list, cpu);
   return cpu;
 }
 
 }  // namespace
 
+std::vector<TextField> fields_of(std::string_view text) {
+  FieldReader reader;
+  for (const std::string_view line : split(text, '\n')) reader.read(line);
+  return reader.take();
+}
+
 std::optional<Cpu> read_flag_lists(std::string_view text) {
-  const std::vector<Field> fields = fields_of(text);
-  if (std::optional<Cpu> mac = read_intel_mac(fields)) return mac;
-  std::vector<const Field*> lists = lists_among(fields);
+  const std::vector<TextField> fields = fields_of(text);
+  std::vector<List> lists = lists_among(fields);
   drop_cut_copy(lists, fields);
   std::vector<Cpu> cores;
   cores.reserve(lists.size());
-  for (const Field* list : lists) cores.push_back(cpu_of_list(*list));
-  if (!cores.empty()) return common_to(cores);
-  for (const Field& field : fields) {
-    if (field.key == "features" && field.holds("vfp")) {
-      throw Error("it has the flags of a 32-bit Arm system. isakit knows x86-64 and AArch64.");
-    }
-  }
-  return std::nullopt;
+  for (const List& list : lists) cores.push_back(cpu_of_list(*list.field, list.arch));
+  return cores.empty() ? std::nullopt : std::optional(common_to(cores));
 }
 
 }  // namespace isakit

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "isa/cpu_models.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
@@ -12,19 +11,6 @@
 
 namespace isakit {
 namespace {
-
-// clang-format off
-constexpr std::array<std::pair<std::string_view, std::string_view>, 20> arm_cores = {{
-  {"0x41 0xd03", "Cortex-A53"}, {"0x41 0xd05", "Cortex-A55"}, {"0x41 0xd07", "Cortex-A57"},
-  {"0x41 0xd08", "Cortex-A72"}, {"0x41 0xd0b", "Cortex-A76"}, {"0x41 0xd41", "Cortex-A78"},
-  {"0x41 0xd0c", "Neoverse N1"}, {"0x41 0xd40", "Neoverse V1"}, {"0x41 0xd49", "Neoverse N2"},
-  {"0x41 0xd4f", "Neoverse V2"}, {"0x41 0xd83", "Neoverse V3AE"}, {"0x41 0xd84", "Neoverse V3"},
-  {"0x43 0x0af", "ThunderX2"}, {"0x46 0x001", "A64FX"},
-  {"0x61 0x022", "Apple M1"}, {"0x61 0x023", "Apple M1"},
-  {"0x61 0x032", "Apple M2"}, {"0x61 0x033", "Apple M2"},
-  {"0xc0 0xac3", "AmpereOne"}, {"0xc0 0xac4", "AmpereOne"},
-}};
-// clang-format on
 
 std::string folded(std::string_view name) { return join(words_of(name, ""), ""); }
 
@@ -77,8 +63,8 @@ std::vector<Change> changes_in(std::string_view text) {
 // A feature goes together with those that use its registers.
 FeatureSet removed_with(const Feature& removed, Arch arch) {
   FeatureSet features = removed.bit;
-  const bool owns_registers = removed.name == "xsave" || removed.name == "avx" ||
-                              removed.name == "avx512f" || removed.name == "sve";
+  const bool owns_registers =
+      includes(features_named(arch, architecture(arch).register_features), removed.bit);
   for (const Feature& other : features_of(arch)) {
     if (owns_registers && includes(other.implies, removed.bit)) features |= other.bit;
   }
@@ -128,7 +114,8 @@ Cpu with_changes(Cpu cpu, std::string_view changes) {
 
 void refuse_cpu_name(std::string_view text) {
   std::vector<std::string_view> known;
-  for (const Arch arch : {Arch::x86_64, Arch::aarch64}) {
+  for (const Architecture& each : architectures()) {
+    const Arch arch = each.id;
     if (const Feature* feature = find_feature(arch, text)) {
       throw Error(fmt::format("--cpu {} is a feature, not a CPU. Did you mean {}?", quoted(text),
                               quoted(isa_with(arch, feature->bit).name)));
@@ -144,15 +131,6 @@ void refuse_cpu_name(std::string_view text) {
       "unknown CPU {}: it is no ISA, no CPU's name and no file.{} "
       "`isacheck --list-cpus` lists the names.",
       quoted(text), contains(text, ".") ? "" : fmt::format(" Did you mean {}?", quoted(guess))));
-}
-
-std::string arm_core_name(std::string_view implementer, std::string_view part) {
-  if (implementer.empty() || part.empty()) return "";
-  const std::string id = lower_case(fmt::format("{} {}", implementer, part));
-  for (const auto& [known, name] : arm_cores) {
-    if (known == id) return std::string(name);
-  }
-  return fmt::format("Arm CPU (implementer {}, part {})", implementer, part);
 }
 
 }  // namespace isakit

@@ -26,7 +26,4 @@ Cpu with_changes(Cpu cpu, std::string_view changes);
 /// Throws the Error for a value of --cpu that is no name, ISA or file.
 [[noreturn]] void refuse_cpu_name(std::string_view text);
 
-/// From "CPU implementer" and "CPU part" in /proc/cpuinfo. Empty if either is.
-std::string arm_core_name(std::string_view implementer, std::string_view part);
-
 }  // namespace isakit

@@ -1,9 +1,6 @@
 #include "isacheck/cpu/pasted_text.hpp"
 
-#include <iconv.h>
-
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "support/text.hpp"
@@ -14,52 +11,33 @@ namespace {
 using namespace std::string_view_literals;
 constexpr std::size_t npos = std::string_view::npos;
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 25> replacements = {{
-    {"\r\n", "\n"},
-    {"\r", "\n"},
-    {"\t", " "},
-    {"\0"sv, ""},  // what is left of UTF-16
-                   // without a byte-order
-                   // mark
-    {"\uFEFF", ""},
-    {"\u200B", ""},
-    {"\u00A0", " "},
-    {"\u202F", " "},
-    {"\u3000", " "},
-    {"\uFF1A", ":"},
-    {"\u2026", "..."},
-    {"\u201C", "\""},
-    {"\u201D", "\""},
-    {"<br>", "\n"},
-    {"<br/>", "\n"},
-    {"<br />", "\n"},
-    {"<pre>", "\n"},
-    {"</pre>", "\n"},
-    {"<code>", ""},
-    {"</code>", ""},
-    {"&nbsp;", " "},
-    {"&gt;", ">"},
-    {"&quot;", "\""},
-    {"\\_", "_"},
-    {"\\*", "*"},  // Markdown's escapes
-}};
+using Replacement = std::pair<std::string_view, std::string_view>;
 
-std::string to_utf8(std::string_view bytes) {
-  const bool marked = starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF");
-  std::string source(bytes);
-  if (!marked) return source;
-  iconv_t converter =
-      iconv_open("UTF-8", starts_with(bytes, "\xFF\xFE\0\0"sv) ? "UTF-32" : "UTF-16");
-  if (converter == reinterpret_cast<iconv_t>(-1)) return source;
-  std::string text(2 * source.size(), '\0');
-  char* from = source.data();
-  char* to = text.data();
-  std::size_t unread = source.size(), unwritten = text.size();
-  iconv(converter, &from, &unread, &to, &unwritten);
-  iconv_close(converter);
-  text.resize(text.size() - unwritten);
-  return text + source.substr(source.size() - unread);
-}
+// Nothing is decoded. Flags and numbers are ASCII, so they read the same in UTF-8, in a code page,
+// and in UTF-16 or UTF-32 once the zero bytes and the byte-order mark are gone.
+// clang-format off
+constexpr Replacement characters[] = {
+    {"\r\n", "\n"}, {"\r\0\n"sv, "\n"}, {"\r\0\0\0\n"sv, "\n"}, {"\r", "\n"}, {"\t", " "},
+    {"\uFEFF", ""}, {"\xFF\xFE", ""}, {"\xFE\xFF", ""},
+    // Typography, in UTF-8 and in the UTF-16 that Windows writes.
+    {"\u200B", ""},    {"\x0B\x20", ""},
+    {"\u00A0", " "},   {"\xA0\0"sv, " "},
+    {"\u202F", " "},   {"\0\x2F\x20"sv, " "},
+    {"\u3000", " "},
+    {"\uFF1A", ":"},   {"\x1A\xFF", ":"},
+    {"\u2026", "..."}, {"\0\x26\x20"sv, "..."},
+    {"\u201C", "\""},  {"\x1C\x20", "\""},
+    {"\u201D", "\""},  {"\x1D\x20", "\""},
+    {"\0"sv, ""},
+};
+
+// HTML, and Markdown's escapes.
+constexpr Replacement markup[] = {
+    {"<br>", "\n"}, {"<br/>", "\n"}, {"<br />", "\n"}, {"<pre>", "\n"}, {"</pre>", "\n"},
+    {"<code>", ""}, {"</code>", ""}, {"&nbsp;", " "}, {"&gt;", ">"}, {"&quot;", "\""},
+    {"\\_", "_"}, {"\\*", "*"},
+};
+// clang-format on
 
 // The length of the terminal control sequence that starts `text`, or 0.
 std::size_t control_sequence_length(std::string_view text) {
@@ -68,17 +46,18 @@ std::size_t control_sequence_length(std::string_view text) {
   return end == npos ? text.size() : end + 1;
 }
 
-std::string with_replacements(std::string_view text) {
+template <std::size_t count>
+std::string with_replacements(std::string_view text, const Replacement (&replacements)[count]) {
   std::string plain;
   while (!text.empty()) {
-    std::pair<std::string_view, std::string_view> step = {text.substr(0, 1), text.substr(0, 1)};
+    Replacement step = {text.substr(0, 1), text.substr(0, 1)};
     if (const std::size_t length = control_sequence_length(text)) {
       step = {text.substr(0, length), ""};
     } else if (text[0] != ' ' && std::isalnum(static_cast<unsigned char>(text[0])) == 0) {
       const auto* found =
-          std::find_if(replacements.begin(), replacements.end(),
+          std::find_if(std::begin(replacements), std::end(replacements),
                        [&](const auto& row) { return starts_with(text, row.first); });
-      if (found != replacements.end()) step = *found;
+      if (found != std::end(replacements)) step = *found;
     }
     plain += step.second;
     text.remove_prefix(step.first.size());
@@ -89,7 +68,8 @@ std::string with_replacements(std::string_view text) {
 }  // namespace
 
 std::string plain_text(std::string_view bytes) {
-  const std::string replaced = with_replacements(to_utf8(bytes));
+  // Markup and colour codes show only once the first pass has taken the zero bytes out of them.
+  const std::string replaced = with_replacements(with_replacements(bytes, characters), markup);
   std::string plain;
   for (std::string_view line : split(replaced, '\n')) {
     line.remove_prefix(std::min(line.find_first_not_of(" >#|/"), line.size()));

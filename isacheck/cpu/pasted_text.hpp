@@ -7,7 +7,7 @@
 
 namespace isakit {
 
-/// UTF-8 with '\n' line ends and plain blanks, without colour codes, markup or quoting marks.
+/// The text with '\n' line ends and plain blanks, without colour codes, markup or quoting marks.
 std::string plain_text(std::string_view bytes);
 
 /// Trimmed, with one space between words.

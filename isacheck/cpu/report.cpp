@@ -32,8 +32,8 @@ std::string listed(const Cpu& cpu, FeatureSet features) {
 
 std::string obstacles(const Cpu& cpu, const NextLevel& next) {
   std::vector<std::string> parts;
-  if (next.missing != 0) parts.push_back("the CPU lacks " + listed(cpu, next.missing));
-  if (next.disabled != 0) parts.push_back("the OS has not enabled " + listed(cpu, next.disabled));
+  if (next.missing.any()) parts.push_back("the CPU lacks " + listed(cpu, next.missing));
+  if (next.disabled.any()) parts.push_back("the OS has not enabled " + listed(cpu, next.disabled));
   return next.isa->name + ": " + join(parts, "; ");
 }
 
@@ -78,7 +78,7 @@ std::string cpu_report(const Cpu& cpu) {
   const CpuFeatures& features = cpu.features;
   std::string report = fmt::format("{:<{}}{}\n", "CPU:", label_width, printable(cpu.name));
   report += row("Level:", cpu.level().name);
-  report += row("Features:", features.usable == 0
+  report += row("Features:", features.usable.none()
                                  ? "none beyond the architecture's own"
                                  : join(feature_names(features.arch, features.usable), " "));
   const NextLevel next = next_level(cpu);

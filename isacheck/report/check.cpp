@@ -2,25 +2,25 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <set>
 
 #include "analysis/verdicts.hpp"
 #include "isacheck/report/report.hpp"
+#include "support/terminal.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
 namespace {
 
-/// Arm has one level, so its columns are the steps that real cores took.
+/// For the CPU's architecture, unless all the files are of others.
 std::vector<Isa> matrix_isas(const Inventory& inventory, Arch cpu_arch) {
-  const auto has = [&](Arch arch) {
-    return std::any_of(inventory.items.begin(), inventory.items.end(),
-                       [&](const Item& item) { return item.module && item.module->arch == arch; });
-  };
-  const bool is_arm = has(Arch::aarch64) && (cpu_arch == Arch::aarch64 || !has(Arch::x86_64));
-  if (!is_arm) return levels_of(Arch::x86_64);
-  std::vector<Isa> isas = default_isas(Arch::aarch64);
-  isas.insert(isas.begin() + 1, parse_isa("aarch64+crc+lse"));
+  std::set<Arch> present;
+  for (const Item& item : inventory.items) {
+    if (item.module) present.insert(item.module->arch);
+  }
+  const Arch arch = present.empty() || present.count(cpu_arch) != 0 ? cpu_arch : *present.begin();
+  std::vector<Isa> isas;
+  for (const std::string& name : architecture(arch).matrix_isas) isas.push_back(parse_isa(name));
   return isas;
 }
 
@@ -69,7 +69,7 @@ int check_files(const CheckCommand& command, const Cpu& cpu) {
       auditor.audit_with_lowest(target.features.arch, target.features.usable);
   progress.finish();
 
-  const Style style = style_for_output();
+  const Style style{takes_colour(Stream::output)};
   const std::string text = command.json     ? files_report_json(target, files, columns)
                            : command.matrix ? matrix_report(columns, style)
                                             : files_report(target, files, style);

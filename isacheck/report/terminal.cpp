@@ -1,43 +1,25 @@
 #include "isacheck/report/terminal.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <cstdlib>
-
+#include "support/terminal.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
-namespace {
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-bool is_capable_terminal(int descriptor) {
-  return isatty(descriptor) != 0 && variable("TERM") != "dumb";
-}
-
-}  // namespace
 
 std::string Style::bold(std::string_view text) const {
-  return colour ? fmt::format("\33[1m{}\33[0m", text) : std::string(text);
+  return colour ? coloured(text, Colour::bold) : std::string(text);
 }
 
 std::string Style::tinted(Verdict verdict, std::string_view text) const {
-  constexpr int red = 31, green = 32, yellow = 33;
   const bool is_open = verdict < Verdict::clean || verdict == Verdict::review;
-  const int code = fails(verdict) ? red : is_open ? yellow : green;
-  return colour ? fmt::format("\33[{}m{}\33[0m", code, text) : std::string(text);
-}
-
-Style style_for_output() {
-  return {is_capable_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty()};
+  const Colour tint = fails(verdict) ? Colour::red : is_open ? Colour::yellow : Colour::green;
+  return colour ? coloured(text, tint) : std::string(text);
 }
 
 ProgressLine::ProgressLine() {
-  if (is_capable_terminal(STDERR_FILENO)) painter_ = std::thread([this] { draw_until_finished(); });
+  if (is_capable_terminal(Stream::errors))
+    painter_ = std::thread([this] { draw_until_finished(); });
 }
 
 void ProgressLine::show(const std::string& path) {

@@ -19,8 +19,6 @@ struct Style {
   std::string tinted(Verdict verdict, std::string_view text) const;
 };
 
-Style style_for_output();
-
 /// One line on standard error that tells how far a long job is, and then goes away.
 class ProgressLine {
  public:

@@ -94,7 +94,7 @@ std::string lowest_line(const std::vector<FileReport>& files, Arch arch, Verdict
   std::optional<FeatureSet> features;
   for (const FileReport& file : files) {
     if (file.lowest && file.counts_towards_lowest())
-      features = features.value_or(0) | file.lowest->features;
+      features = features.value_or(FeatureSet()) | file.lowest->features;
   }
   if (!features) return "";
   return fmt::format("The lowest CPU that will do{}: {}.\n",
@@ -104,7 +104,7 @@ std::string lowest_line(const std::vector<FileReport>& files, Arch arch, Verdict
 
 FeatureSet all_missing(const std::vector<FileReport>& files) {
   FeatureSet missing;
-  for (const FileReport& file : files) missing |= fails(file.verdict) ? file.missing : 0;
+  for (const FileReport& file : files) missing |= fails(file.verdict) ? file.missing : FeatureSet();
   return missing;
 }
 

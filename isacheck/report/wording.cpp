@@ -5,13 +5,8 @@
 namespace isakit {
 
 std::string with_example(const Isa& isa) {
-  constexpr std::pair<std::string_view, std::string_view> examples[] = {
-      {"x86-64-v2", "Intel Nehalem, AMD Bulldozer"},
-      {"x86-64-v2+avx", "Intel Sandy Bridge, AMD Bulldozer"},
-      {"x86-64-v3", "Intel Haswell, AMD Excavator"},
-      {"x86-64-v4", "Intel Skylake-SP, AMD Zen 4"}};
-  for (const auto& [name, cpus] : examples) {
-    if (name == isa.name) return fmt::format("{} ({})", name, cpus);
+  for (const auto& [name, examples] : architecture(isa.arch).generations) {
+    if (name == isa.name && !examples.empty()) return fmt::format("{} ({})", name, examples);
   }
   return isa.name;
 }

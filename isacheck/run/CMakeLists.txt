@@ -1,28 +1,5 @@
-add_library(isacheck_run STATIC
-  choice.cpp
-  engines/breakpoints.cpp
-  engines/cpuid_emulation.cpp
-  engines/ptrace_engine.cpp
-  engines/qemu_engine.cpp
-  engines/qemu_model.cpp
-  engines/qemu_state.cpp
-  engines/segv_keeper.cpp
-  engines/sites.cpp
-  explain/backtrace.cpp
-  explain/explanation.cpp
-  explain/fault_reporter.cpp
-  explain/finding.cpp
-  explain/owner.cpp
-  explain/scene.cpp
-  run.cpp
-  trace/command.cpp
-  trace/events.cpp
-  trace/launch.cpp
-  trace/procfs.cpp
-  trace/relay.cpp
-  trace/tracee.cpp
-  trace/tracer.cpp
-)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(isacheck_run STATIC ${sources})
 target_link_libraries(isacheck_run PUBLIC isacheck_report)
 
 find_path(ISAKIT_LIBDW_INCLUDE_DIR elfutils/libdwfl.h)

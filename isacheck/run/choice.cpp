@@ -2,25 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "analysis/decoding.hpp"
-#include "isacheck/report/wording.hpp"
-#include "isacheck/run/engines/qemu_model.hpp"
+#include "analysis/verdicts.hpp"
+#include "isacheck/run/engines/qemu_engine.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {
 namespace {
 
-// Vendors and hypervisors differ in these, and compilers hardly ever use them unasked. To insist on
-// them would rule out most names on most machines. One that was added with '+' is insisted on.
+// To insist on the incidental ones would rule out most names on most machines. One that was added
+// with '+' is insisted on.
 FeatureSet essential_features(const Cpu& cpu) {
+  const Arch arch = cpu.features.arch;
   FeatureSet essential = cpu.features.usable;
-  if (cpu.features.arch != Arch::x86_64) return essential;
-  for (const std::string_view name :
-       {"rdseed", "pku", "rdpid", "waitpkg", "clwb", "clflushopt", "rtm", "sse4a", "sha"}) {
-    if (!contains(cpu.name, fmt::format("+{}", name))) {
-      essential &= ~features_named(Arch::x86_64, name);
-    }
+  for (const std::string_view name : split(architecture(arch).incidental_features, ' ')) {
+    if (!contains(cpu.name, fmt::format("+{}", name))) essential &= ~features_named(arch, name);
   }
   return essential;
 }
@@ -31,7 +27,7 @@ std::string list(const Cpu& cpu, FeatureSet features) {
 
 /// Empty if there is none.
 std::string obstacle_to_ptrace(const Cpu& cpu, const Means& means) {
-  if (cpu.features.arch != Arch::x86_64 || means.host.arch != Arch::x86_64) {
+  if (!target_of(cpu.features.arch).has_ptrace_engine() || means.host.arch != cpu.features.arch) {
     return "the ptrace engine only emulates x86-64 CPUs on x86-64 machines";
   }
   if (const FeatureSet lacking = essential_features(cpu) & ~means.host.usable; lacking.any()) {
@@ -48,18 +44,15 @@ std::string obstacle_to_qemu(const Cpu& cpu, const Means& means) {
   const std::string qemu = emulator_name(cpu.features.arch);
   if (!means.qemu) return qemu + " is not on PATH: install qemu-user";
   const FeatureSet lacking = essential_features(cpu) & ~*means.qemu;
-  return lacking == 0 ? "" : fmt::format("{} does not emulate {}", qemu, list(cpu, lacking));
+  return lacking.none() ? "" : fmt::format("{} does not emulate {}", qemu, list(cpu, lacking));
 }
 
 std::vector<std::string> limits_of(EngineKind engine, const Cpu& cpu, FeatureSet features) {
   std::vector<std::string> limits;
   if (engine == EngineKind::ptrace) {
     limits = {"It cannot see generated code.", "XGETBV and /proc/cpuinfo show this machine."};
-  } else if (cpu.features.arch == Arch::x86_64) {
-    limits = {"It has no AVX-512, and lets a few instructions pass, such as LZCNT.",
-              "/proc/cpuinfo shows this machine."};
   } else {
-    limits = {"/proc/cpuinfo may show this machine."};
+    limits = target_of(cpu.features.arch).qemu_limits();
   }
   if (const FeatureSet absent = cpu.features.usable & ~features; absent.any()) {
     limits.push_back(fmt::format("It cannot provide {}.", list(cpu, absent)));

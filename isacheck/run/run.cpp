@@ -8,21 +8,18 @@
 #include <cstring>
 
 #include "formats/elf/file.hpp"
-#include "isacheck/run/engines/ptrace_engine.hpp"
 #include "isacheck/run/engines/qemu_engine.hpp"
 #include "isacheck/run/explain/explanation.hpp"
 #include "isacheck/run/explain/fault_reporter.hpp"
 #include "isacheck/run/trace/launch.hpp"
 #include "support/files.hpp"
+#include "support/terminal.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {
 namespace {
 
 constexpr int exit_illegal_instruction = 128 + SIGILL;
-
-// Never throws: the program's status counts for more than a closed standard error.
-void say(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 bool is_standard_output(const std::optional<std::string>& path) {
   return path == "-" || path == "/dev/stdout";
@@ -61,9 +58,8 @@ ProgramFacts facts_of(const std::string& program) {
 
 // It traces its own process at the exit, and fails the program if another tracer is there first.
 void turn_leak_sanitizer_off() {
-  const char* const given = std::getenv("LSAN_OPTIONS");
-  const std::string options = given != nullptr ? std::string(given) + ":" : "";
-  setenv("LSAN_OPTIONS", (options + "detect_leaks=0").c_str(), 1);
+  const std::string given = path_in_variable("LSAN_OPTIONS");
+  set_variable("LSAN_OPTIONS", given + (given.empty() ? "" : ":") + "detect_leaks=0");
 }
 
 void refuse_other_architecture(const std::string& program, std::optional<Arch> arch,
@@ -81,7 +77,7 @@ std::unique_ptr<Engine> set_up_engine(const RunCommand& command, const Cpu& cpu,
     choice.features = cpu.features.usable;
     return std::make_unique<Engine>();
   }
-  Means means{host_cpu(), has_cpuid_faulting(), std::nullopt};
+  Means means{host_cpu(), target_of(host_arch).has_cpuid_faulting(), std::nullopt};
   const std::optional<QemuModel> model =
       ptrace_will_do(cpu, command.engine, means) ? std::nullopt : find_qemu_model(cpu);
   if (model) means.qemu = model->features;
@@ -89,12 +85,12 @@ std::unique_ptr<Engine> set_up_engine(const RunCommand& command, const Cpu& cpu,
   if (choice.engine == EngineKind::qemu) return make_qemu_engine(cpu.features.arch, *model);
   Cpu emulated = cpu;
   emulated.features.usable = choice.features;
-  return make_ptrace_engine(emulated);
+  return target_of(host_arch).ptrace_engine(emulated);
 }
 
 /// Gives the signal that the program died of, unless that is for isacheck to explain.
 int run_to_end(const RunCommand& command, Outcome& outcome) {
-  const ProgramFacts program = facts_of(find_program(command.program.front()));
+  const ProgramFacts program = facts_of(program_file(command.program.front()));
   refuse_other_architecture(command.program.front(), program.arch, outcome.cpu);
   if (program.checks_leaks) turn_leak_sanitizer_off();
   const std::unique_ptr<Engine> engine = set_up_engine(command, outcome.cpu, outcome.choice);

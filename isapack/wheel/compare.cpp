@@ -1,9 +1,8 @@
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <set>
 
 #include "isapack/wheel/wheel.hpp"
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -93,9 +92,7 @@ bool is_build_record(const Wheel& wheel, const std::string& member) {
 
 void take_from_baseline(std::vector<Wheel>& wheels, const std::vector<std::string>& patterns) {
   for (const std::string& pattern : patterns) {
-    const auto matches = [&](const auto& file) {
-      return fnmatch(pattern.c_str(), file.first.c_str(), 0) == 0;
-    };
+    const auto matches = [&](const auto& file) { return matches_glob(pattern, file.first); };
     WheelFiles taken;
     const WheelFiles& baseline = wheels.front().files;
     std::copy_if(baseline.begin(), baseline.end(), std::inserter(taken, taken.end()), matches);

@@ -36,7 +36,7 @@ Fate own_fate(const std::vector<Wheel>& wheels, const std::string& member, const
   if (is_build_record(baseline, member)) return constant ? Fate::shared : Fate::copied;
   if (!code) return Fate::shared;
   // Above the architecture's own level, even code that never differs must refuse older CPUs.
-  if (constant && everywhere && baseline.isa.features == 0) return Fate::shared;
+  if (constant && everywhere && baseline.isa.features.none()) return Fate::shared;
   if (code->kind == Identity::program) return Fate::packed;
   return constant && !everywhere && holding.users == holding.holders ? Fate::bundled
                                                                      : Fate::proxied;

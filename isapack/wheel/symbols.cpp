@@ -2,49 +2,20 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <set>
 
 #include "formats/bytes.hpp"
+#include "formats/elf/dynamic.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
 namespace {
 
-const ElfSection* section_of_type(const ElfFile& file, std::uint32_t type) {
-  const auto& all = file.sections();
-  const auto found =
-      std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.type == type; });
-  return found == all.end() ? nullptr : &*found;
-}
-
-std::vector<ElfSymbol> dynamic_symbols(const ElfFile& file) {
-  const ElfSection* const table = section_of_type(file, elf::sht_dynsym);
-  if (table == nullptr)
+ElfDynamic dynamic_part(const ElfFile& file) {
+  if (file.section_of_type(elf::sht_dynsym) == nullptr) {
     throw FormatError("it has no section for its symbols. Strip it with `strip`");
-  return file.symbols(*table);
-}
-
-/// The versions that the file defines, by number.
-std::map<std::uint16_t, std::string_view> version_names(const ElfFile& file) {
-  struct Definition {
-    std::uint16_t revision, flags, number, name_count;
-    std::uint32_t hash, names, next;
-  };
-  std::map<std::uint16_t, std::string_view> names;
-  const ElfSection* const table = section_of_type(file, elf::sht_gnu_verdef);
-  if (table == nullptr) return names;
-  const std::string_view records = file.contents(*table),
-                         text = file.contents(file.section(table->link));
-  for (std::uint64_t at = 0;;) {
-    const auto definition = load<Definition>(records, at);
-    if (definition.number > 1) {  // the first stands for the file itself
-      names[definition.number] =
-          load_text(text, load<std::uint32_t>(records, at + definition.names));
-    }
-    if (definition.next == 0) return names;
-    at += definition.next;
   }
+  return ElfDynamic(file);
 }
 
 proxy::Kind kind_of(const ElfFile& file, const ElfSymbol& symbol) {
@@ -63,20 +34,17 @@ bool is_exported(const ElfSymbol& symbol) {
 }
 
 std::vector<ProxySymbol> exports_of(const ElfFile& file) {
-  constexpr std::uint16_t hidden = 0x8000;
-  const std::vector<ElfSymbol> symbols = dynamic_symbols(file);
-  const ElfSection* const numbers = section_of_type(file, elf::sht_gnu_versym);
-  auto versions = version_names(file);
+  const ElfDynamic dynamic = dynamic_part(file);
+  const std::vector<ElfSymbol> symbols = dynamic.symbols();
+  const std::vector<SymbolVersion> versions = dynamic.versions();
   std::vector<ProxySymbol> exports;
   for (std::size_t at = 0; at < symbols.size(); ++at) {
     const ElfSymbol& symbol = symbols[at];
     // A thread-local has no one address to point at. The wheel's own files get it from the build.
     if (!is_exported(symbol) || symbol.type == elf::stt_tls) continue;
-    const auto number =
-        numbers != nullptr ? load<std::uint16_t>(file.contents(*numbers), 2 * at) : 0;
-    const std::string version(versions[number & ~hidden]);
+    const std::string version(versions[at].name);
     exports.push_back({std::string(symbol.name), kind_of(file, symbol), version,
-                       !version.empty() && (number & hidden) != 0,
+                       !version.empty() && versions[at].is_hidden,
                        symbol.binding == elf::stb_weak});
   }
   return exports;
@@ -99,13 +67,13 @@ std::vector<ProxySymbol> exports_of(const std::vector<std::string_view>& builds)
 
 std::optional<std::string> shared_variable(std::string_view user, std::string_view library) {
   std::set<std::string_view> variables;
-  for (const ElfSymbol& symbol : dynamic_symbols(ElfFile(library))) {
+  for (const ElfSymbol& symbol : dynamic_part(ElfFile(library)).symbols()) {
     if (is_exported(symbol) && (symbol.type == elf::stt_object || symbol.type == elf::stt_tls)) {
       variables.insert(symbol.name);
     }
   }
   // Defined ones count too: a program holds a copy of a library's variable.
-  for (const ElfSymbol& symbol : dynamic_symbols(ElfFile(user))) {
+  for (const ElfSymbol& symbol : dynamic_part(ElfFile(user)).symbols()) {
     if (variables.count(symbol.name) != 0) return std::string(symbol.name);
   }
   return std::nullopt;

@@ -15,6 +15,7 @@ constexpr std::uint64_t start = 0x1000;
 /// What stands before the one instruction of `code` that needs a feature.
 Gate gate_in(std::string_view code) {
   Image image;
+  image.arch = Arch::x86_64;
   image.regions.push_back({start, code.size(), code, true, false, {}, ""});
   image.functions.push_back({start, code.size(), "f"});
   const Module module = analyse(image);
@@ -49,7 +50,7 @@ TEST_CASE("a remembered form decodes as a new one does") {
     std::thread([&] {
       for (std::size_t step = 0; step < samples.size(); ++step) {
         const std::size_t at = backwards ? samples.size() - 1 - step : step;
-        const Instruction each = decode_x86(samples[at], start);
+        const Instruction each = decode_instruction(Arch::x86_64, samples[at], start);
         results[at] = {each.length,
                        each.target,
                        std::hash<FeatureSet>()(each.needs),
@@ -65,8 +66,8 @@ TEST_CASE("a remembered form decodes as a new one does") {
 
 TEST_CASE("an instruction that the bytes cut short does not decode") {
   const std::string_view call = "\xE8\x01\0\0\0"sv;
-  CHECK(decode_x86(call, start).target == start + 6);
-  CHECK(decode_x86(call.substr(0, 4), start).flow == Flow::invalid);
+  CHECK(decode_instruction(Arch::x86_64, call, start).target == start + 6);
+  CHECK(decode_instruction(Arch::x86_64, call.substr(0, 4), start).flow == Flow::invalid);
 }
 
 TEST_CASE("names that warn of an ISA") {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "analysis/code/instruction.hpp"
+#include "analysis/code/instruction_set.hpp"
 
 namespace isakit {
 namespace {
@@ -125,8 +125,7 @@ const Extension* extension_of(std::uint32_t word) {
   static const auto by_top_byte = [] {
     std::array<std::vector<Extension>, 256> table;
     for (const Row& row : rows) {
-      const FeatureSet needs =
-          row.features.empty() ? 0 : features_named(Arch::aarch64, row.features);
+      const FeatureSet needs = features_named(Arch::aarch64, row.features);
       for (std::uint32_t top = 0; top < table.size(); ++top) {
         if ((top & row.mask >> 24) == row.value >> 24) table[top].push_back({&row, needs});
       }
@@ -184,6 +183,13 @@ Comparison comparison_of(Word word) {
   return word.is(0xFF203C00, 0x1E202000) ? Comparison::other : Comparison::none;  // fcmp
 }
 
+/// Where the bytes end too soon, an unallocated encoding.
+Word word_at(std::string_view bytes) {
+  Word word{0x02000000};
+  if (bytes.size() >= sizeof word) std::memcpy(&word, bytes.data(), sizeof word);
+  return word;
+}
+
 /// Follows adrp into the add, load or store that completes an address.
 void read_address(Word word, Instruction& instruction, KnownRegisters& known) {
   const std::uint64_t base = known[word.bits(5, 5)];
@@ -214,15 +220,66 @@ void read_address(Word word, Instruction& instruction, KnownRegisters& known) {
   if (word.bits(0, 5) != 31) known[word.bits(0, 5)] = result;
 }
 
-}  // namespace
+class Arm : public InstructionSet {
+ public:
+  Arm() {
+    fixups = {
+        {257, Fixup::pointer},             // R_AARCH64_ABS64
+        {275, Fixup::page, false, 29, 2},  // ADR_PREL_PG_HI21
+        {275, Fixup::page, false, 5, 19, 2},
+        {277, Fixup::absolute, false, 10, 12, 0, 12},  // ADD_ABS_LO12_NC
+        {278, Fixup::absolute, false, 10, 12, 0, 12},  // LDST8_ABS_LO12_NC
+        {279, Fixup::relative, false, 5, 14, 2},       // TSTBR14
+        {280, Fixup::relative, false, 5, 19, 2},       // CONDBR19
+        {282, Fixup::relative, false, 0, 26, 2},       // JUMP26
+        {283, Fixup::relative, false, 0, 26, 2},       // CALL26
+        {284, Fixup::absolute, false, 10, 12, 1, 12},  // LDST16_ABS_LO12_NC
+        {285, Fixup::absolute, false, 10, 12, 2, 12},  // LDST32_ABS_LO12_NC
+        {286, Fixup::absolute, false, 10, 12, 3, 12},  // LDST64_ABS_LO12_NC
+        {299, Fixup::absolute, false, 10, 12, 4, 12},  // LDST128_ABS_LO12_NC
+        {311, Fixup::page, true, 29, 2},               // ADR_GOT_PAGE
+        {311, Fixup::page, true, 5, 19, 2},
+        {312, Fixup::absolute, true, 10, 12, 3, 12},  // LD64_GOT_LO12_NC
+    };
+    call_reach = 1U << 27;
+  }
 
-Instruction decode_aarch64(std::string_view bytes, std::uint64_t address, KnownRegisters& known) {
+  Instruction decode(std::string_view bytes, std::uint64_t address,
+                     KnownRegisters& known) const override;
+
+  std::string text(std::string_view bytes, std::uint64_t) const override {
+    const std::uint32_t word = word_at(bytes).value;
+    const Extension* extension = extension_of(word);
+    return fmt::format("{} ({:#010x})", extension != nullptr ? extension->row->name : "word", word);
+  }
+
+  bool is_deliberately_illegal(std::string_view bytes) const override {
+    return word_at(bytes).is(0xFFFF0000, 0);  // udf
+  }
+
+  // [bti;] adrp x16; ldr x17, [x16, slot]; add x16; br x17
+  bool fits_thunk(const Instruction& instruction, std::string_view bytes) const override {
+    return instruction.flow == Flow::next || word_at(bytes).value == 0xD61F0220;
+  }
+
+  // libgcc's and compiler-rt's: ldrb w16, [x16, flag]; cbz w16
+  bool tests_atomics_flag(std::string_view load, std::string_view branch) const override {
+    return word_at(load).is(0xFFC003FF, 0x39400210) && word_at(branch).is(0xFF00001F, 0x34000010);
+  }
+
+  // libgcc reads the vector length with cntd, but only in a frame that SVE code has made.
+  bool serves_unwinding(std::string_view bytes) const override {
+    return word_at(bytes).is(0xFFFFFFE0, 0x04E0E3E0);
+  }
+};
+
+Instruction Arm::decode(std::string_view bytes, std::uint64_t address,
+                        KnownRegisters& known) const {
   Instruction instruction;
   instruction.address = address;
   instruction.length = 4;
-  Word word{0x02000000};  // unallocated
-  if (bytes.size() >= sizeof word && address % 4 == 0) std::memcpy(&word, bytes.data(), 4);
-  if (word.is(0x1A000000, 0x02000000)) {
+  const Word word = word_at(bytes);
+  if (address % 4 != 0 || word.is(0x1A000000, 0x02000000)) {
     instruction.flow = Flow::invalid;
     instruction.needs = unknown_feature;
     instruction.traits = Instruction::implausible;
@@ -240,11 +297,11 @@ Instruction decode_aarch64(std::string_view bytes, std::uint64_t address, KnownR
   return instruction;
 }
 
-std::string aarch64_text(std::string_view bytes) {
-  std::uint32_t word = 0;
-  bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
-  const Extension* extension = extension_of(word);
-  return fmt::format("{} ({:#010x})", extension != nullptr ? extension->row->name : "word", word);
+}  // namespace
+
+const InstructionSet& aarch64_instruction_set() {
+  static const Arm instance;
+  return instance;
 }
 
 }  // namespace isakit

@@ -1,15 +1,83 @@
 // x86-64 through Zydis. Programs repeat a few thousand forms of instruction, so what Zydis says of
 // a form is remembered under the bytes that come before its displacement and immediate.
+#include <Zydis/Zydis.h>
+
 #include <algorithm>
 #include <cstring>
 #include <map>
 #include <tuple>
 #include <vector>
 
-#include "analysis/code/arch/x86_64_features.hpp"
+#include "analysis/code/instruction_set.hpp"
+#include "support/text.hpp"
 
 namespace isakit {
 namespace {
+
+struct Row {
+  std::string_view isa_set;  ///< Zydis's name, without the suffix for an AVX-512 width
+  std::string_view features;
+};
+
+// Sets that the table of features does not name. Those that are not here either need nothing: they
+// are part of x86-64, or hints that older CPUs ignore (CET, MPX, PREFETCHW, CLDEMOTE), or only for
+// kernels. Sets go by name, so any Zydis 4 will do.
+// clang-format off
+constexpr Row unnamed_sets[] = {
+    {"AVX512_4FMAPS", "avx512er ?"}, {"AVX512_4VNNIW", "avx512er ?"},
+    {"AVX512_VP2INTERSECT", "avx512f ?"},
+    {"AMD3DNOW", "?"}, {"CLZERO", "?"}, {"ENQCMD", "?"}, {"KEYLOCKER", "?"},
+    {"KEYLOCKER_WIDE", "?"}, {"LWP", "?"}, {"MCOMMIT", "?"}, {"MONITORX", "?"}, {"MOVDIR", "?"},
+    {"PADLOCK_ACE", "?"}, {"PADLOCK_PHE", "?"}, {"PADLOCK_PMM", "?"}, {"PADLOCK_RNG", "?"},
+    {"PT", "?"}, {"RDPRU", "?"}, {"SERIALIZE", "?"}, {"TSX_LDTRK", "?"}, {"UINTR", "?"},
+};
+// clang-format on
+
+FeatureSet features_of_set(std::string_view name) {
+  FeatureSet width;
+  if (starts_with(name, "AVX512")) {
+    if (ends_with(name, "_128") || ends_with(name, "_256")) {
+      width = features_named(Arch::x86_64, "avx512vl");
+    }
+    name = name.substr(0, name.rfind('_'));
+  }
+  FeatureSet named;
+  for (const Feature& feature : features_of(Arch::x86_64)) {
+    const std::vector<std::string_view> sets = split(feature.instruction_classes, ' ');
+    if (std::find(sets.begin(), sets.end(), name) != sets.end()) named |= feature.bit;
+  }
+  if (named.any()) return named | width;
+  for (const Row& row : unnamed_sets) {
+    if (row.isa_set == name) return features_named(Arch::x86_64, row.features) | width;
+  }
+  return {};
+}
+
+/// What a CPU must have, beyond x86-64, to run a decoded instruction rightly.
+FeatureSet features_needed(const ZydisDecodedInstruction& instruction) {
+  static const auto by_set = [] {
+    std::array<FeatureSet, ZYDIS_ISA_SET_MAX_VALUE + 1> table{};
+    for (std::size_t set = 0; set < table.size(); ++set) {
+      table[set] = features_of_set(ZydisISASetGetString(static_cast<ZydisISASet>(set)));
+    }
+    return table;
+  }();
+  static const FeatureSet pclmul = features_named(Arch::x86_64, "pclmul");
+  static const FeatureSet newer_avx = features_named(Arch::x86_64, "avx ?");
+
+  const FeatureSet features = by_set[instruction.meta.isa_set];
+  switch (instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_TZCNT:  // compilers write it for any CPU, where BSF gives the same result
+    case ZYDIS_MNEMONIC_PREFETCH:
+    case ZYDIS_MNEMONIC_PREFETCHW:
+      return {};
+    case ZYDIS_MNEMONIC_VPCLMULQDQ:  // Zydis files the 128-bit form under AVX alone
+      return features | pclmul;
+    default:
+      const bool extended = instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+      return features.none() && extended ? newer_avx : features;
+  }
+}
 
 struct Field {
   std::uint8_t offset = 0, size = 0;
@@ -221,9 +289,37 @@ Instruction undecodable(std::uint64_t address) {
   return instruction;
 }
 
-}  // namespace
+class X86 : public InstructionSet {
+ public:
+  X86() {
+    fixups = {
+        {1, Fixup::pointer},          // R_X86_64_64
+        {2, Fixup::relative},         // PC32
+        {4, Fixup::relative},         // PLT32
+        {9, Fixup::relative, true},   // GOTPCREL
+        {10, Fixup::absolute},        // 32
+        {11, Fixup::absolute},        // 32S
+        {41, Fixup::relative, true},  // GOTPCRELX
+        {42, Fixup::relative, true},  // REX_GOTPCRELX
+    };
+    call_reach = 1U << 30;
+    has_plain_jump_tables = true;
+  }
 
-Instruction decode_x86(std::string_view bytes, std::uint64_t address) {
+  Instruction decode(std::string_view bytes, std::uint64_t address, KnownRegisters&) const override;
+  std::string text(std::string_view bytes, std::uint64_t address) const override;
+
+  bool is_deliberately_illegal(std::string_view bytes) const override {
+    return starts_with(text(bytes, 0), "ud");
+  }
+
+  // [endbr64;] jmp *slot
+  bool fits_thunk(const Instruction& instruction, std::string_view bytes) const override {
+    return instruction.flow == Flow::indirect_jump || starts_with(bytes, "\xF3\x0F\x1E\xFA");
+  }
+};
+
+Instruction X86::decode(std::string_view bytes, std::uint64_t address, KnownRegisters&) const {
   thread_local FormCache cache;
   if (const Form* form = cache.find(bytes)) {
     if (form->pattern.length > bytes.size()) return undecodable(address);
@@ -246,7 +342,7 @@ Instruction decode_x86(std::string_view bytes, std::uint64_t address) {
   return instance_of(form, bytes.data(), address);
 }
 
-std::string x86_text(std::string_view bytes, std::uint64_t address) {
+std::string X86::text(std::string_view bytes, std::uint64_t address) const {
   ZydisDecodedInstruction decoded;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
   if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), bytes.data(), bytes.size(), &decoded,
@@ -258,11 +354,18 @@ std::string x86_text(std::string_view bytes, std::uint64_t address) {
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
                             ZYDIS_PADDING_DISABLED);
-  std::array<char, 256> text{};
+  std::array<char, 256> letters{};
   ZydisFormatterFormatInstruction(&formatter, &decoded, operands.data(),
-                                  decoded.operand_count_visible, text.data(), text.size(), address,
-                                  nullptr);
-  return text.data();
+                                  decoded.operand_count_visible, letters.data(), letters.size(),
+                                  address, nullptr);
+  return letters.data();
+}
+
+}  // namespace
+
+const InstructionSet& x86_64_instruction_set() {
+  static const X86 instance;
+  return instance;
 }
 
 }  // namespace isakit

@@ -12,6 +12,7 @@
 
 #include "formats/bytes.hpp"
 #include "isacheck/run/trace/launch.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {
@@ -47,14 +48,12 @@ class QemuEngine : public Engine {
 
   std::vector<std::string> first_command(const std::vector<std::string>& program) override {
     if (arch_ == host_arch) return program;
-    // Where Debian's cross compilers keep their C library.
-    const char* const libraries =
-        arch_ == Arch::aarch64 ? "/usr/aarch64-linux-gnu" : "/usr/x86_64-linux-gnu";
+    const std::string libraries = architecture(arch_).cross_root();
     std::vector<std::string> options;
-    if (std::getenv("QEMU_LD_PREFIX") == nullptr && access(libraries, F_OK) == 0) {
+    if (std::getenv("QEMU_LD_PREFIX") == nullptr && access(libraries.c_str(), F_OK) == 0) {
       options = {"-L", libraries};
     }
-    return command(options, find_program(program.front()), program);
+    return command(options, program_file(program.front()), program);
   }
 
   void on_exec(Tracee& tracee) override {
@@ -139,6 +138,19 @@ class QemuEngine : public Engine {
 };
 
 }  // namespace
+
+std::string emulator_name(Arch arch) {
+  return fmt::format("qemu-{}", architecture(arch).identifier);
+}
+
+std::optional<QemuModel> find_qemu_model(const Cpu& cpu) {
+  for (const char* const suffix : {"", "-static"}) {
+    if (const auto emulator = find_program(emulator_name(cpu.features.arch) + suffix)) {
+      return target_of(cpu.features.arch).qemu_model(std::filesystem::absolute(*emulator), cpu);
+    }
+  }
+  return std::nullopt;
+}
 
 std::unique_ptr<Engine> make_qemu_engine(Arch arch, const QemuModel& model) {
   return std::make_unique<QemuEngine>(arch, model);

@@ -4,10 +4,15 @@
 
 #include <memory>
 
-#include "isacheck/run/engines/qemu_model.hpp"
-#include "isacheck/run/trace/engine.hpp"
+#include "isacheck/run/target.hpp"
 
 namespace isakit::run {
+
+/// Such as "qemu-x86_64".
+std::string emulator_name(Arch arch);
+
+/// Nothing if there is no qemu-user for the CPU's architecture.
+std::optional<QemuModel> find_qemu_model(const Cpu& cpu);
 
 std::unique_ptr<Engine> make_qemu_engine(Arch arch, const QemuModel& model);
 

@@ -122,7 +122,7 @@ Json finding_json(const Finding& finding, const Cpu& cpu) {
   if (finding.backtrace.empty()) object["address"] = nullptr;
   object["instruction"] = text_or_null(finding.instruction);
   object["feature"] =
-      finding.features == 0 ? Json() : Json(telling_feature(finding.arch, finding.features));
+      finding.features.none() ? Json() : Json(telling_feature(finding.arch, finding.features));
   object["features"] = feature_names(finding.arch, finding.features);
   object["cause"] = wording_of(finding).name;
   object["reason"] = reason(finding, cpu);

@@ -1,18 +1,9 @@
 #include "isacheck/run/explain/finding.hpp"
 
 #include "analysis/decoding.hpp"
-#include "formats/bytes.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {
-namespace {
-
-bool is_deliberate(Arch arch, std::string_view code) {
-  if (arch == Arch::x86_64) return starts_with(x86_text(code, 0), "ud");
-  return code.size() >= 4 && load<std::uint32_t>(code, 0) >> 16 == 0;  // UDF
-}
-
-}  // namespace
 
 std::vector<std::string> overrides_for(const std::string& file,
                                        const std::vector<std::string>& environment) {
@@ -36,13 +27,12 @@ std::vector<std::string> overrides_for(const std::string& file,
 std::optional<Diagnosis> diagnose(Arch arch, std::string_view code, const CpuFeatures& cpu,
                                   FeatureSet provided) {
   if (code.empty()) return std::nullopt;
-  if (is_deliberate(arch, code)) return Diagnosis{Fault::trap};
-  KnownRegisters registers{};
-  const FeatureSet needs =
-      (arch == Arch::x86_64 ? decode_x86(code, 0) : decode_aarch64(code, 0, registers)).needs;
+  if (is_deliberately_illegal(arch, code)) return Diagnosis{Fault::trap};
+  const FeatureSet needs = decode_instruction(arch, code, 0).needs;
   const FeatureSet known = needs & ~unknown_feature;
   if (const FeatureSet missing = known & ~cpu.present; missing.any()) {
-    return Diagnosis{Fault::missing, missing, feature_names(arch, missing).front() == "lzcnt"};
+    const FeatureSet silent = features_named(arch, architecture(arch).silent_features);
+    return Diagnosis{Fault::missing, missing, includes(silent, missing)};
   }
   if (const FeatureSet off = known & ~cpu.usable; off.any()) return Diagnosis{Fault::disabled, off};
   if (const FeatureSet absent = known & ~provided; absent.any())

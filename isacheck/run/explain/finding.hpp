@@ -43,7 +43,7 @@ std::vector<std::string> overrides_for(const std::string& file,
                                        const std::vector<std::string>& environment);
 
 struct Finding : Diagnosis {
-  Arch arch = Arch::x86_64;
+  Arch arch{};
   int process = 0;
   std::string program;
   std::string instruction;

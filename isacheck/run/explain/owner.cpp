@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "isacheck/cpu/pasted_text.hpp"
-#include "isacheck/run/trace/command.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {

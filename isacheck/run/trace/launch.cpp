@@ -9,10 +9,9 @@
 
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 
-#include "isacheck/run/trace/command.hpp"
 #include "support/files.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {
@@ -68,20 +67,9 @@ LaunchError::LaunchError(const std::string& program, int reason)
     : Error(fmt::format("cannot run {}: {}", quoted(program), why_not_run(program, reason))),
       status_(reason == ENOENT || reason == ENOTDIR ? 127 : 126) {}
 
-std::string find_program(const std::string& name) {
-  const char* const search_path = std::getenv("PATH");
-  const bool is_path = contains(name, "/");
-  int reason = ENOENT;
-  for (const std::string_view folder : split(is_path                  ? ""
-                                             : search_path != nullptr ? search_path
-                                                                      : "/bin:/usr/bin",
-                                             ':')) {
-    const std::filesystem::path file = std::filesystem::path(folder) / name;
-    std::error_code absent;
-    const bool is_regular = std::filesystem::is_regular_file(file, absent);
-    if (is_regular && access(file.c_str(), X_OK) == 0) return file;
-    if (is_regular || (is_path && !absent)) reason = EACCES;
-  }
+std::string program_file(const std::string& name) {
+  int reason = 0;
+  if (const auto file = find_program(name, reason)) return *file;
   throw LaunchError(name, reason);
 }
 

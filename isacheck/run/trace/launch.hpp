@@ -19,7 +19,7 @@ class LaunchError : public Error {
 };
 
 /// The file that execvp() would run. Throws LaunchError.
-std::string find_program(const std::string& name);
+std::string program_file(const std::string& name);
 
 /// A new process under ptrace, on its way to exec.
 class Launch {

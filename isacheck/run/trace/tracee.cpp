@@ -118,7 +118,7 @@ std::uint64_t Tracee::find_system_call_instruction(std::uint64_t near) {
     const std::string code = read(mapping.start, mapping.end - mapping.start);
     for (std::size_t at = 0; (at = code.find(system_call_instruction, at)) != std::string::npos;
          ++at) {
-      if (host_arch == Arch::x86_64 || at % size == 0) return mapping.start + at;
+      if (at % architecture(host_arch).instruction_alignment == 0) return mapping.start + at;
     }
   }
   fail_for_lack_of_access();

@@ -1,6 +1,6 @@
 #include "isacheck/cpu/names.hpp"
+#include "isacheck/run/arch/x86_64/cpuid_emulation.hpp"
 #include "isacheck/run/choice.hpp"
-#include "isacheck/run/engines/cpuid_emulation.hpp"
 #include "isacheck/run/explain/finding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"

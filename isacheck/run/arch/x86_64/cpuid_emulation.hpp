@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "isacheck/cpu/cpuid.hpp"
+#include "isacheck/cpu/arch/x86_64/cpuid.hpp"
 
 namespace isakit::run {
 

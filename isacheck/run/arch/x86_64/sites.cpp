@@ -1,4 +1,4 @@
-#include "isacheck/run/engines/sites.hpp"
+#include "isacheck/run/arch/x86_64/sites.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -47,7 +47,7 @@ class Surveyor {
     const Body& body = walker_.body_at(address);
     bool has_sites = false;
     for (const Step& step : body.steps) {
-      has_sites |= (step.needs & lacking_) != 0;
+      has_sites |= (step.needs & lacking_).any();
       if (step.callee != 0 && image_.is_code(step.callee) && !is_declared(step.callee)) {
         survey.called.push_back(step.callee);
       }
@@ -91,7 +91,7 @@ class Surveyor {
         const Step& step = body.steps[at];
         seen_[at] = true;
         if (step.address == run.end) run.end = step.end();
-        if ((step.needs & lacking_) != 0) run.sites.push_back(step.address);
+        if ((step.needs & lacking_).any()) run.sites.push_back(step.address);
         if (step.taken != Step::none) pending.push_back(step.taken);
         is_plausible &= !step.is(Instruction::implausible);
         if (!step.is_call() && !is_system_call(step)) continue;

@@ -6,7 +6,8 @@
 #include <charconv>
 #include <cstdlib>
 
-#include "isacheck/cpu/description.hpp"
+#include "isacheck/cpu/arch/x86_64/cpuid.hpp"
+#include "isacheck/cpu/arch/x86_64/readers.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -112,8 +113,6 @@ Cpu cpu_of_core(const CpuidLeaves& core, std::string_view stated_xcr0) {
   return cpu;
 }
 
-}  // namespace
-
 std::vector<CpuidLeaves> cores_of_raw_dump(std::string_view text) {
   const std::string dense = join(words_of(text, "[]"), "");
   std::vector<CpuidLeaves> cores;
@@ -124,6 +123,8 @@ std::vector<CpuidLeaves> cores_of_raw_dump(std::string_view text) {
   }
   return cores;
 }
+
+}  // namespace
 
 std::optional<Cpu> read_raw_dump(std::string_view text) {
   std::vector<CpuidLeaves> dumps = cores_of_raw_dump(text);

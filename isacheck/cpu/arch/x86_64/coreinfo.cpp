@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "isacheck/cpu/description.hpp"
+#include "isacheck/cpu/arch/x86_64/readers.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -37,28 +37,13 @@ std::optional<Cpu> read_coreinfo(std::string_view text) {
   cpu.name = coreinfo_brand(text);
   const FeatureSet denied = cpu_from_flags(Arch::x86_64, absent, false).features.present;
   const FeatureSet unlisted = next_level(cpu).missing & ~denied;
-  if (unlisted != 0 && (next_level(cpu).missing & denied) == 0) {
+  if (unlisted.any() && (next_level(cpu).missing & denied).none()) {
     cpu.notes.push_back(
         fmt::format("The text has no line for {}: counted as absent. Ask for all the output of a "
                     "newer Coreinfo.",
                     join(feature_names(Arch::x86_64, unlisted), ", ")));
   }
   return cpu;
-}
-
-std::optional<Cpu> read_apple_sysctl(std::string_view text) {
-  const std::vector<std::string> words = words_of(text, "_.");
-  Flags flags;
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    if (words[i] != "1") continue;
-    for (const std::string_view prefix : {"hw.optional.arm.feat_", "hw.optional.armv8_1_",
-                                          "hw.optional.armv8_2_", "hw.optional.armv8_"}) {
-      if (starts_with(words[i - 1], prefix)) flags.insert(words[i - 1].substr(prefix.size()));
-    }
-  }
-  if (flags.empty()) return std::nullopt;
-  if (flags.count("fp16") > 0) flags.insert("fphp");  // FEAT_FP16 is both of Linux's flags
-  return cpu_from_flags(Arch::aarch64, flags, false);
 }
 
 }  // namespace isakit

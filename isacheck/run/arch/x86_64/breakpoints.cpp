@@ -1,4 +1,4 @@
-#include "isacheck/run/engines/breakpoints.hpp"
+#include "isacheck/run/arch/x86_64/breakpoints.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "formats/elf/file.hpp"
-#include "isacheck/run/engines/sites.hpp"
+#include "isacheck/run/arch/x86_64/sites.hpp"
 #include "support/cache.hpp"
 #include "support/error.hpp"
 #include "support/mapped_file.hpp"

@@ -1,8 +1,7 @@
-#include "isacheck/run/engines/cpuid_emulation.hpp"
+#include "isacheck/run/arch/x86_64/cpuid_emulation.hpp"
 
 #include <algorithm>
 
-#include "analysis/decoding.hpp"
 #include "formats/bytes.hpp"
 #include "isacheck/cpu/names.hpp"
 

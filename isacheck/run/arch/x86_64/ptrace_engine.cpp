@@ -1,4 +1,4 @@
-#include "isacheck/run/engines/ptrace_engine.hpp"
+#include "isacheck/run/arch/x86_64/ptrace_engine.hpp"
 
 #if defined(__x86_64__)
 
@@ -17,9 +17,9 @@
 #include <cerrno>
 
 #include "analysis/decoding.hpp"
-#include "isacheck/run/engines/breakpoints.hpp"
-#include "isacheck/run/engines/cpuid_emulation.hpp"
-#include "isacheck/run/engines/segv_keeper.hpp"
+#include "isacheck/run/arch/x86_64/breakpoints.hpp"
+#include "isacheck/run/arch/x86_64/cpuid_emulation.hpp"
+#include "isacheck/run/arch/x86_64/segv_keeper.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -145,7 +145,7 @@ class PtraceEngine : public Engine {
     HostRegisters registers = tracee.registers();
     const std::string code = tracee.read(registers.rip, longest_instruction);
     if (code.empty()) tracee.fail_for_lack_of_access();
-    const Instruction instruction = decode_x86(code, registers.rip);
+    const Instruction instruction = decode_instruction(host_arch, code, registers.rip);
     if (!instruction.is(Instruction::identifies_cpu)) return false;
     const ThreadState state = thread_state(tracee.thread());
     const auto host = [&](std::uint32_t leaf, std::uint32_t subleaf) {
@@ -172,7 +172,7 @@ class PtraceEngine : public Engine {
 }  // namespace
 
 // By trying it, since some hypervisors accept the request and then ignore it.
-bool has_cpuid_faulting() {
+bool cpuid_can_fault() {
   constexpr int faulted = 42;
   struct sigaction plain{}, inherited{};  // an ignored SIGCHLD would lose the child's status
   sigaction(SIGCHLD, &plain, &inherited);
@@ -193,20 +193,6 @@ bool has_cpuid_faulting() {
 
 std::unique_ptr<Engine> make_ptrace_engine(const Cpu& cpu) {
   return std::make_unique<PtraceEngine>(cpu);
-}
-
-}  // namespace isakit::run
-
-#else
-
-#include <stdexcept>
-
-namespace isakit::run {
-
-bool has_cpuid_faulting() { return false; }
-
-std::unique_ptr<Engine> make_ptrace_engine(const Cpu&) {
-  throw std::logic_error("the ptrace engine needs an x86-64 host");
 }
 
 }  // namespace isakit::run

@@ -1,4 +1,4 @@
-#include "isacheck/run/engines/segv_keeper.hpp"
+#include "isacheck/run/arch/x86_64/segv_keeper.hpp"
 
 #include <sys/syscall.h>
 

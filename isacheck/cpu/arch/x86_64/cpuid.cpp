@@ -1,4 +1,4 @@
-#include "isacheck/cpu/cpuid.hpp"
+#include "isacheck/cpu/arch/x86_64/cpuid.hpp"
 
 #include <isakit/detail/detect.h>
 

@@ -1,0 +1,63 @@
+// All that the analysis knows about one architecture's code. `bytes` starts with an instruction.
+#pragma once
+
+#include <vector>
+
+#include "analysis/code/instruction.hpp"
+
+namespace isakit {
+
+/// The addresses that the code has built in each register so far, or 0.
+using KnownRegisters = std::array<std::uint64_t, 32>;
+
+/// How an ELF object's relocation is applied. One with two fields has two rows.
+struct Fixup {
+  enum Kind : std::uint8_t { pointer, absolute, relative, page };
+
+  std::uint32_t type;
+  Kind kind;
+  bool through_table = false;  ///< it refers to the symbol's slot in the GOT
+  // The field: `width` bits at `position` hold the value from bit `low` up to bit `top`.
+  int position = 0, width = 32, low = 0, top = 64;
+};
+
+class InstructionSet {
+ public:
+  virtual ~InstructionSet() = default;
+
+  virtual Instruction decode(std::string_view bytes, std::uint64_t address,
+                             KnownRegisters& known) const = 0;
+  virtual std::string text(std::string_view bytes, std::uint64_t address) const = 0;
+  virtual bool is_deliberately_illegal(std::string_view bytes) const = 0;
+
+  /// Whether it can be part of a PLT entry or a thunk, which jumps through a slot and does no more.
+  virtual bool fits_thunk(const Instruction& instruction, std::string_view bytes) const = 0;
+
+  /// Whether these two load a flag and branch on it, as the compiler's out-of-line atomics do.
+  virtual bool tests_atomics_flag(std::string_view /*load*/, std::string_view /*branch*/) const {
+    return false;
+  }
+
+  /// Whether the unwinder has it behind a branch that only frames of that extension take.
+  virtual bool serves_unwinding(std::string_view /*bytes*/) const { return false; }
+
+  /// The relocations that calls and addresses need. Others are passed over.
+  std::vector<Fixup> fixups;
+  std::uint64_t call_reach = 0;  ///< in bytes
+  /// A switch's table holds addresses, or 32-bit distances from its own start.
+  bool has_plain_jump_tables = false;
+};
+
+/// Each file in arch/ defines one of these.
+#define ISAKIT_INSTRUCTION_SET(arch, ARCH) const InstructionSet& arch##_instruction_set();
+ISAKIT_ARCHITECTURES(ISAKIT_INSTRUCTION_SET)
+#undef ISAKIT_INSTRUCTION_SET
+
+inline const InstructionSet& instruction_set_of(Arch arch) {
+#define ISAKIT_INSTRUCTION_SET(arch, ARCH) &arch##_instruction_set(),
+  const InstructionSet* const all[] = {ISAKIT_ARCHITECTURES(ISAKIT_INSTRUCTION_SET)};
+#undef ISAKIT_INSTRUCTION_SET
+  return *all[static_cast<std::size_t>(arch)];
+}
+
+}  // namespace isakit

@@ -1,0 +1,95 @@
+// Descriptions of x86-64 CPUs. The readers of CPUID dumps and of Coreinfo are in x86_64/.
+#include <charconv>
+
+#include "isacheck/cpu/arch/x86_64/cpuid.hpp"
+#include "isacheck/cpu/arch/x86_64/readers.hpp"
+#include "isacheck/cpu/dialect.hpp"
+#include "isacheck/cpu/pasted_text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+// macOS divides the flags among three keys.
+std::optional<Cpu> read_intel_mac(std::string_view text) {
+  if (!contains(lower_case(text), "cpu.")) return std::nullopt;
+  Flags flags, keys;
+  for (const TextField& field : fields_of(text)) {
+    if (!contains(field.key, "cpu.") || !ends_with(field.key, "features")) continue;
+    keys.insert(field.key.substr(field.key.rfind('.') + 1));
+    flags.insert(field.words.begin(), field.words.end());
+  }
+  if (keys.count("features") == 0 || flags.count("sse2") == 0) return std::nullopt;
+  Cpu cpu = cpu_from_flags(Arch::x86_64, flags, true);
+  cpu.is_virtual = flags.count("vmm") > 0;
+  if (keys.count("extfeatures") == 0 ||
+      (keys.count("leaf7_features") == 0 && flags.count("fma") > 0)) {
+    cpu.notes.emplace_back(
+        "The text lacks machdep.cpu.extfeatures or leaf7_features, so the CPU may have more than "
+        "this. Ask for all the output of `sysctl machdep.cpu`.");
+  }
+  return cpu;
+}
+
+class X86 : public Dialect {
+ public:
+  std::optional<Cpu> read_first(std::string_view text) const override {
+    for (const auto reader : {read_raw_dump, read_coreinfo, read_intel_mac}) {
+      if (std::optional<Cpu> cpu = reader(text)) return cpu;
+    }
+    return std::nullopt;
+  }
+
+  bool is_landmark(std::string_view flag) const override {
+    static const Flags landmarks = {"fpu", "tsc",   "sse",        "sse2",
+                                    "lm",  "em64t", "hypervisor", "vmm"};
+    return landmarks.count(flag) != 0;
+  }
+
+  FlagList classify(const TextField& field) const override {
+    if (field.holds("fpu") && (field.holds("tsc") || field.holds("sse2"))) return FlagList::whole;
+    const bool is_list =
+        !field.is_prose && field.holds("sse2") && (field.is_keyed_as_flags() || field.holds("sse"));
+    return is_list ? FlagList::partial : FlagList::none;
+  }
+
+  void check(const TextField& list, const Cpu& cpu) const override {
+    if (list.holds("tsc") && !list.holds("lm") && !list.holds("em64t") &&
+        cpu.level() == levels_of(Arch::x86_64).front()) {
+      throw Error("its flags lack 'lm', so the list is cut short or the CPU is not a 64-bit one.");
+    }
+  }
+
+  // `isacheck run` shows these to programs, some of which choose their code by the model.
+  void identify(std::string_view text, Cpu& cpu) const override {
+    if (cpu.signature != 0) return;
+    const auto number = [&](std::string_view key) {
+      const std::string_view digits = value_of(text, key);
+      std::uint32_t value = 0;
+      std::from_chars(digits.data(), digits.data() + digits.size(), value);
+      return value;
+    };
+    const std::uint32_t family = number("cpu family"), model = number("model");
+    const std::uint32_t base_family = std::min(family, 0xFU);
+    for (const char* const vendor : {"GenuineIntel", "AuthenticAMD"}) {
+      if (family == 0 || !contains(lower_case(text), lower_case(vendor))) continue;
+      cpu.vendor = vendor;
+      cpu.signature = ((family - base_family) & 0xFF) << 20 | (model & 0xF0) << 12 |
+                      base_family << 8 | (model & 0xF) << 4 | (number("stepping") & 0xF);
+    }
+  }
+};
+
+}  // namespace
+
+const Dialect& x86_64_dialect() {
+  static const X86 instance;
+  return instance;
+}
+
+#if defined(__x86_64__)
+Cpu host_identity() { return cpu_from_cpuid(host_leaves(), 0); }
+#endif
+
+}  // namespace isakit

@@ -1,0 +1,48 @@
+// How tools describe the CPUs of one architecture. `text` and the readers are as in
+// description.hpp.
+#pragma once
+
+#include "isacheck/cpu/description.hpp"
+
+namespace isakit {
+
+enum class FlagList : std::uint8_t {
+  none,
+  partial,  ///< written by hand, or by a tool that shows only the vector features
+  whole,
+};
+
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  /// Its own formats: those that count for more than a list of flags beside them, and the others.
+  virtual std::optional<Cpu> read_first(std::string_view /*text*/) const { return std::nullopt; }
+  virtual std::optional<Cpu> read_last(std::string_view /*text*/) const { return std::nullopt; }
+
+  /// Whether the flag is no feature, but tells something about its list.
+  virtual bool is_landmark(std::string_view flag) const = 0;
+  virtual FlagList classify(const TextField& field) const = 0;
+  /// Throws Error if `cpu`, as read from `list`, cannot be the whole truth.
+  virtual void check(const TextField& /*list*/, const Cpu& /*cpu*/) const {}
+
+  /// Adds what the text tells of the model, where `cpu` lacks it.
+  virtual void identify(std::string_view text, Cpu& cpu) const = 0;
+};
+
+/// Each file in arch/ defines one of these.
+#define ISAKIT_DIALECT(arch, ARCH) const Dialect& arch##_dialect();
+ISAKIT_ARCHITECTURES(ISAKIT_DIALECT)
+#undef ISAKIT_DIALECT
+
+inline const Dialect& dialect_of(Arch arch) {
+#define ISAKIT_DIALECT(arch, ARCH) &arch##_dialect(),
+  const Dialect* const all[] = {ISAKIT_ARCHITECTURES(ISAKIT_DIALECT)};
+#undef ISAKIT_DIALECT
+  return *all[static_cast<std::size_t>(arch)];
+}
+
+/// This machine's CPU, except for its features. Defined in the host's file in arch/.
+Cpu host_identity();
+
+}  // namespace isakit
