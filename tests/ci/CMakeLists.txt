@@ -1,1 +1,1 @@
-isakit_system_test(test_summary.py)
+isakit_system_test(test_layout.py test_summary.py)
