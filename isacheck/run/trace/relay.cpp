@@ -85,14 +85,19 @@ void Relay::pass_on(pid_t program) {
       kill(program, info->si_signo);
     }
   }
+  const auto forget_stop_signals = [&] {
+    for (const int discarded : {SIGTSTP, SIGTTIN, SIGTTOU}) twins_.erase(discarded);
+  };
   if (info && info->si_signo == SIGCONT) {
     stopped_by_ = 0;
-    for (const int discarded : {SIGTSTP, SIGTTIN, SIGTTOU}) twins_.erase(discarded);
+    forget_stop_signals();
   }
   // Not for SIGSTOP: whoever sent that to the program will send SIGCONT there too, and a stopped
   // tracer would hold it back for ever.
   if (std::exchange(has_just_stopped_, false) && stopped_by_ != 0 && stopped_by_ != SIGSTOP) {
     take_default_action(stopped_by_);
+    // The SIGCONT that ended this stop may never be seen: the next stop signal discards it.
+    forget_stop_signals();
   }
 }
 
