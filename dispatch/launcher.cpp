@@ -10,6 +10,7 @@
 #include "dispatch/compilers/variants.hpp"
 #include "dispatch/pipeline.hpp"
 #include "support/files.hpp"
+#include "support/terminal.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -22,6 +23,13 @@ bool is_input(const Argument& argument) { return argument.kind != Argument::opti
 bool is_ours(const Options& options, const Argument& argument) {
   return (argument.kind == Argument::source || argument.kind == Argument::header) &&
          role_of(options, argument.text()) != Role::kept;
+}
+
+// Whether some source has that role, or one that asks more of isacc.
+bool has_role(const Options& options, const Command& command, Role role) {
+  return std::any_of(command.arguments.begin(), command.arguments.end(), [&](const Argument& each) {
+    return is_ours(options, each) && role_of(options, each.text()) <= role;
+  });
 }
 
 Words output_flags(const Command& command) {
@@ -40,6 +48,12 @@ void extend_dependencies(const Options& options, const DependencyRequest& reques
   replace_file(file, write_rule(request.targets, paths, request.has_phony_targets));
 }
 
+// A copy keeps the name in diagnostics and in __FILE__.
+std::string read_stream(const std::string& source) {
+  if (source == "-") return {std::istreambuf_iterator<char>(std::cin), {}};
+  return "#line 1 " + join_response({source}) + read_file(fs::u8path(source));
+}
+
 class Launcher {
  public:
   Launcher(const Options& options, Command command)
@@ -51,7 +65,8 @@ class Launcher {
         compiler_(identify_compiler(options.compiler, inherited_, cache_)) {}
 
   int run() {
-    if (!removed_.empty()) {
+    stop_the_clock();
+    if (!removed_.empty() && has_role(options_, command_, Role::held)) {
       cache_.note_once("ignoring " + printable(join(removed_, " ")) +
                        ": each variant gets the flags of its own ISA. To use a feature, put it "
                        "into an ISA, as in x86-64-v3+aes; to keep a source's flags, use KEEP_FLAGS "
@@ -113,7 +128,8 @@ class Launcher {
                   " is the source itself. Give -o another name.");
     }
     Role role = role_of(options_, source.text());
-    if (role == Role::dispatched && is_module_interface(source, inherited_)) {
+    const bool is_interface = is_module_interface(source, inherited_);
+    if (role == Role::dispatched && is_interface) {
       role = Role::held;
       cache_.note_once(
           "module interfaces are held to the baseline, since every importer reads the same one. "
@@ -127,16 +143,16 @@ class Launcher {
         job.inherited.push_back({flag});
     }
     // No CPU is below such a baseline, so there is nothing to gate.
-    if (source.kind == Argument::header || (set.held && set.isas.front().features.none())) {
-      return compile_once(job);
-    }
+    const bool is_once = role == Role::observed || (set.held && set.isas.front().features.none());
+    if (source.kind == Argument::header || (is_once && is_interface)) return compile_once(job, {});
     std::optional<TemporaryFolder> folder;
-    if (source.text() == "-") {
+    if (source.text() == "-" || fs::is_other(fs::u8path(source.text()), ignored)) {
       job.input = folder.emplace("isacc-").path() / "input";
-      write_file(job.input, std::string(std::istreambuf_iterator<char>(std::cin), {}));
+      write_file(job.input, read_stream(source.text()));
     }
     try {
-      return dispatch_source(job);
+      if (!is_once) return dispatch_source(job);
+      return mark_outside_source(job, [&](const Words& more) { return compile_once(job, more); });
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {
@@ -144,12 +160,22 @@ class Launcher {
     }
   }
 
-  int compile_once(const Job& job) const {
+  int compile_once(const Job& job, const Words& more) const {
     const Words output =
         job.source.kind == Argument::header ? Words{} : Words{"-o", job.output.u8string()};
-    const int status =
-        run_attached(compile_command() + flatten(job.inherited) + plain_options(job.source) +
-                     job.dependencies.words + Words{"-c"} + to_words({job.source}) + output);
+    const Words flags = role_of(options_, job.source.text()) == Role::observed
+                            ? without_cmake_pch(flatten(command_.options()))
+                            : flatten(job.inherited) + plain_options(job.source);
+    const Words command =
+        compile_command() + flags + more + job.dependencies.words + Words{"-c"} + output;
+    Outcome outcome;
+    if (job.input.empty()) {
+      outcome.status = run_attached(command + to_words({job.source}));
+    } else {
+      outcome = job.run(command);
+      say(outcome.output);
+    }
+    const int status = outcome.status;
     if (status == 0 && job.dependencies.is_wanted) extend_dependencies(options_, job.dependencies);
     return status;
   }
@@ -218,9 +244,11 @@ class Launcher {
 int launch(const Options& options) {
   const Words arguments = expand_responses(options.arguments);
   Command command = parse_command(options.no_cmake_pch ? without_cmake_pch(arguments) : arguments);
-  const bool has_work = std::any_of(command.arguments.begin(), command.arguments.end(),
-                                    [&](const Argument& each) { return is_ours(options, each); });
-  if (has_work && command.mode != Command::query)
+  const bool makes_objects = command.mode >= Command::compile &&
+                             std::none_of(command.arguments.begin(), command.arguments.end(),
+                                          [](auto& each) { return each.kind == Argument::header; });
+  if (command.mode != Command::query &&
+      has_role(options, command, makes_objects ? Role::observed : Role::held))
     return Launcher(options, std::move(command)).run();
 
   const int status =

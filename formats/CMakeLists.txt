@@ -9,6 +9,7 @@ add_library(isakit_formats STATIC
   elf/object_reader.cpp
   elf/object_writer.cpp
   isakit/manifest.cpp
+  isakit/uses.cpp
   object.cpp
   section_kinds.cpp
   unwind.cpp

@@ -16,6 +16,9 @@ using SymbolId = std::uint32_t;
 constexpr std::uint32_t no_id = ~std::uint32_t{0};
 
 struct Relocation {
+  /// Types from here on are a format's own, and its reader knows them.
+  static constexpr std::uint32_t first_of_format = 0x10000;
+
   std::uint64_t offset = 0;
   std::uint32_t type = 0;
   SymbolId symbol = no_id;
@@ -99,6 +102,7 @@ struct ObjectFormat {
   bool can_interpose = false;         ///< another image's function can replace one of a library
   bool has_link_warnings = false;     ///< a section's text is shown when a name is referred to
   bool searches_for_commons = false;  ///< a common symbol brings in a static library's member
+  bool ranks_definitions = false;     ///< in groups too, a strong one wins over a weak one
   bool needs_unwind_records = false;  ///< of every function that calls another
   bool drops_grouped_lists = false;   ///< a start-up list is lost if it is in a group
   bool mixes_strings_and_pointers = false;  ///< in one read-only section

@@ -43,6 +43,13 @@ bool is_constant_pool(const Section& section) {
          section.relocations.empty() && section.group.empty();
 }
 
+bool is_for_nameless_constants(const Section& section) {
+  return (section.name == ".rodata" || section.name == ".rdata") && section.group.empty() &&
+         !is_writable(section);
+}
+
+bool is_probe_list(const Section& section) { return section.name == ".note.stapsdt"; }
+
 bool is_debug_information(const Section& section) {
   return !section.is_loaded() && starts_with(section.name, ".debug");
 }

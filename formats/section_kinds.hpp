@@ -17,6 +17,12 @@ bool is_writable(const Section& section);
 /// Strings or constants of which the linker keeps one copy each.
 bool is_constant_pool(const Section& section);
 
+/// The one section for read-only data that -fdata-sections gives none of its own.
+bool is_for_nameless_constants(const Section& section);
+
+/// Addresses that a tracer patches, which every variant needs its own of.
+bool is_probe_list(const Section& section);
+
 bool is_debug_information(const Section& section);
 
 /// The address that debuggers take for code that is gone. In two lists, 0 would end the list.

@@ -66,5 +66,5 @@ void ISAKIT_MISSING(const struct isakit_set* set, const char* function) {
   isakit_say(&text, " was called, but was not compiled for ");
   isakit_say(&text, isakit_set_isa(set, *isakit_set_choice(set) - 1));
   print_line(&text);
-  abort();
+  end_abnormally();
 }

@@ -33,7 +33,7 @@ ISAKIT_HIDDEN void ISAKIT_MISSING(const struct isakit_set* set, const char* func
 
 ISAKIT_HIDDEN void ISAKIT_REFUSAL(const struct isakit_set* set, struct isakit_text* text);
 
-/* Stands in for a Python module's PyInit function below the baseline. */
+/* Stands in for a Python module's entry point below the baseline. */
 ISAKIT_HIDDEN void* ISAKIT_IMPORT_ERROR(const struct isakit_set* set);
 
 #endif

@@ -1,4 +1,4 @@
-/* Goes only into objects that define a Python module's PyInit function. */
+/* Goes only into objects that define a Python module's entry point. */
 #include "loader.h"
 
 #ifdef _WIN64

@@ -19,7 +19,8 @@
 #define FUNCTION(name) .type OWN(name), %function; EXPORT(name)
 #else
 #define EXPORT(name) .globl OWN(name); OWN(name):
-#define FUNCTION(name) EXPORT(name)
+/* The type puts it into the table of control-flow guard. */
+#define FUNCTION(name) .def OWN(name); .scl 2; .type 32; .endef; EXPORT(name)
 #endif
 
 #include "entries.inc"

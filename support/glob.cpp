@@ -1,25 +1,60 @@
 #include "support/glob.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "support/text.hpp"
 
 namespace isakit {
 namespace {
 
+struct LetterClass {
+  std::string_view name, ranges;
+};
+
+constexpr std::array<LetterClass, 12> letter_classes = {{
+    {"[:alnum:]", "09AZaz"},
+    {"[:alpha:]", "AZaz"},
+    {"[:blank:]", "\t\t  "},
+    {"[:cntrl:]", "\1\37\177\177"},
+    {"[:digit:]", "09"},
+    {"[:graph:]", "!~"},
+    {"[:lower:]", "az"},
+    {"[:print:]", " ~"},
+    {"[:punct:]", "!/:@[`{~"},
+    {"[:space:]", "\t\r  "},
+    {"[:upper:]", "AZ"},
+    {"[:xdigit:]", "09AFaf"},
+}};
+
+// Takes one item of a bracket expression, and returns the first and last letter of each of its
+// ranges.
+std::string take_ranges(std::string_view& items) {
+  for (const auto& [name, ranges] : letter_classes) {
+    if (!starts_with(items, name)) continue;
+    items.remove_prefix(name.size());
+    return std::string(ranges);
+  }
+  const std::size_t size = items.size() > 2 && items[1] == '-' && items[2] != ']' ? 3 : 1;
+  std::string range = {items[0], items[size - 1]};
+  items.remove_prefix(size);
+  return range;
+}
+
 // How much of `pattern` the letter uses up; 0 if it does not match.
 std::size_t match_letter(std::string_view pattern, char letter) {
   if (pattern.size() > 1 && pattern[0] == '\\') return pattern[1] == letter ? 2 : 0;
-  const std::size_t close = pattern[0] == '[' ? pattern.find(']', 2) : std::string_view::npos;
-  if (close == std::string_view::npos) return pattern[0] == '?' || pattern[0] == letter ? 1 : 0;
-  const bool is_negated = pattern[1] == '!' || pattern[1] == '^';
+  const bool is_negated = starts_with(pattern, "[!") || starts_with(pattern, "[^");
+  std::string_view items = pattern[0] == '[' ? pattern.substr(is_negated ? 2 : 1) : "";
   bool is_listed = false;
-  for (std::size_t at = is_negated ? 2 : 1; at < close; ++at) {
-    const char low = pattern[at];
-    if (at + 2 < close && pattern[at + 1] == '-') at += 2;
-    is_listed |= low <= letter && letter <= pattern[at];
+  while (!items.empty()) {
+    const std::string ranges = take_ranges(items);
+    for (std::size_t at = 0; at < ranges.size(); at += 2)
+      is_listed |= ranges[at] <= letter && letter <= ranges[at + 1];
+    if (starts_with(items, "]"))
+      return is_listed != is_negated ? pattern.size() - items.size() + 1 : 0;
   }
-  return is_listed != is_negated ? close + 1 : 0;
+  return pattern[0] == '?' || pattern[0] == letter ? 1 : 0;
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 #include "dispatch/checks/inspect.hpp"
 
 #include <algorithm>
+#include <array>
 
-#include "dispatch/checks/source_text.hpp"
+#include "dispatch/checks/symbol_names.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "support/files.hpp"
 #include "support/glob.hpp"
@@ -13,37 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// These declare the vector types, or instantiate nothing, and would give cause every time.
-bool is_compilers_own(std::string_view path) {
-  return (contains(path, "/include/c++/") && !contains(path, "/experimental/") &&
-          !contains(path, "simd")) ||
-         ((contains(path, "/lib/gcc") || contains(path, "/lib/clang/")) &&
-          !contains(path, "/c++/")) ||
-         ends_with(path, "/bits/link.h");
-}
-
 struct Causes {
   bool instantiation = false;
   bool wide_vectors = false;
 };
-
-Causes find_causes(const Job& job, const Variants& variants, Causes possible) {
-  Causes found;
-  Words files = variants.files;
-  files.push_back(job.input.empty() ? job.source.text() : job.input.u8string());
-  if (files.size() > 1 && files.front() == files.back()) files.pop_back();
-  for (const std::string& file : files) {
-    std::error_code ignored;
-    if (!possible.instantiation && !possible.wide_vectors) break;
-    if (is_compilers_own(file) || !fs::is_regular_file(fs::u8path(file), ignored)) continue;
-    const std::string text = read_file(fs::u8path(file));
-    found.instantiation |= possible.instantiation && may_instantiate_explicitly(text);
-    found.wide_vectors |= possible.wide_vectors && may_use_wide_vectors(text);
-    possible.instantiation &= !found.instantiation;
-    possible.wide_vectors &= !found.wide_vectors;
-  }
-  return found;
-}
 
 bool is_inline_function(const Object& object, const Symbol& symbol) {
   return !symbol.is_local() && symbol.section != no_id &&
@@ -74,57 +48,135 @@ bool has_unexplained_function(const Object& object, const NameSet& instantiated)
 }
 
 void run_pass(const Job& job, std::size_t isa, const Words& flags) {
-  const Words command = job.command_for(isa) + Words{"-w", "-g0", "-S"} + flags;
+  const Words command = job.pass_for(isa) + Words{"-g0", "-S"} + flags;
   // Without optimisation the pass is quicker and hides no call, but some sources need it.
   Outcome outcome = job.run(command + Words{"-O0"});
   if (outcome.status != 0) outcome = job.run(command);
   if (outcome.status != 0) {
-    throw Error(
-        "the compiler failed in the pass that finds explicit instantiations and vector "
-        "arguments. It said:\n" +
-        std::string(trim(outcome.output)));
+    throw Error(quoted(job.options.compiler.front()) +
+                " failed in the pass that finds explicit instantiations and vector "
+                "arguments. It said:\n" +
+                std::string(trim(outcome.output)));
   }
+}
+
+// A dump is no stable interface. One that isacc misreads would look like a source with nothing to
+// find, so each compiler first has to show what is known to be in a sample.
+void check_dumps(const Job& job, std::size_t isa, bool instantiations) {
+  const CompilerTarget& target = job.compiler.target();
+  const Words command = target.bare_command + job.compiler.flags_for(job.set.isas[isa]) +
+                        Words{"-w", "-S", "-x", instantiations ? "c++" : "c"};
+  const std::string sample =
+      instantiations
+          ? "template <class T> T f(T x) { return x; }\ntemplate int f(int);\n"
+          : "typedef float W __attribute__((vector_size(32)));\nW f(W x) { return x; }\n";
+  job.cache.get("dumps\n" + target.identity + join(command, " "), [&] {
+    const TemporaryFolder folder("isacc-");
+    const fs::path file = folder.path() / "sample";
+    write_file(file, sample);
+    const Inspection found = job.compiler.inspect(
+        {instantiations, instantiations ? 0 : 16, folder.path(),
+         [&](const Words& flags) { run_captured(command + flags + Words{file.u8string()}); }});
+    // Windows passes every vector in memory.
+    if (instantiations ? found.instantiated.count("_Z1fIiET_S0_") == 0
+                       : found.wide.count("f") == 0 && target.container == Container::elf) {
+      throw Error("isacc cannot read the dumps of " + quoted(job.options.compiler.front()) +
+                  ", which show explicit instantiations and vector arguments. Use another version "
+                  "of the compiler, or compile this source once, with KEEP_FLAGS or --keep.");
+    }
+    return std::string();
+  });
 }
 
 void inspect_variant(const Job& job, std::size_t isa, Causes wanted, SourceFacts& facts) {
   const TemporaryFolder folder("isacc-");
+  if (wanted.instantiation) check_dumps(job, isa, true);
+  if (wanted.wide_vectors) check_dumps(job, isa, false);
   Inspection found = job.compiler.inspect(
       {wanted.instantiation, wanted.wide_vectors ? vector_bytes(job.set.isas.front()) : 0,
        folder.path(), [&](const Words& flags) { run_pass(job, isa, flags); }});
   facts.instantiated.merge(found.instantiated);
-  facts.wide.merge(found.wide);
+  for (const std::string& name : found.wide) facts.wide.try_emplace(name);
+}
+
+template <class Visit>
+void for_each_global(const Variants& variants, Visit visit) {
+  std::array<std::unordered_set<std::string_view>, 2> seen;
+  for (const Object& object : variants.objects) {
+    for (const Symbol& symbol : object.symbols) {
+      const bool is_merged =
+          symbol.section != no_id && !object.sections[symbol.section].group.empty();
+      if (!symbol.is_local() && seen[is_merged ? 1 : 0].insert(symbol.name).second)
+        visit(symbol, is_merged);
+    }
+  }
+}
+
+// A template that only this source defines can be used by others, which see only its declaration.
+NameIndex own_templates(const Job& job) {
+  const std::string text = job.source_text();
+  NameIndex names;
+  if (!contains(text, "template")) return names;
+  const Tokens tokens = tokenise(text);
+  for (const Declaration& each : outline_of(tokens).declarations) {
+    if (each.kind == Declaration::function && each.is_template && each.has_body &&
+        !each.is_inline && !each.names.empty() && tokens.list[each.begin].at.file == 0) {
+      names.add(each.scope + std::string(each.names.front()));
+    }
+  }
+  return names;
+}
+
+void name_symbols(const Job& job, const Variants& variants, const Survey& survey,
+                  SourceFacts& facts) {
+  NameIndex of_headers, of_source, carriers;
+  for (const Entity& each : survey.entities()) {
+    if (each.is_dependent)
+      (each.file.empty() ? of_source : of_headers)
+          .add(each.full_name() + "::" + std::string(each.member == "operator" ? "" : each.member));
+  }
+  for (const auto& [name, cause] : survey.wide_vectors().carriers) carriers.add(name, cause);
+  const NameIndex templates = has_merged_symbols(variants) ? own_templates(job) : NameIndex();
+  for_each_global(variants, [&](const Symbol& symbol, bool is_merged) {
+    if (is_merged && of_headers.held_by(symbol.name) != nullptr) {
+      facts.dependent.insert(symbol.name);
+    } else if (is_merged && of_source.held_by(symbol.name) != nullptr) {
+      facts.dependent.insert(symbol.name);
+      facts.of_this_source.insert(symbol.name);
+    }
+    if (is_merged && templates.declaring(symbol.name) != nullptr)
+      facts.instantiated.insert(symbol.name);
+    const std::string* const cause =
+        is_merged || job.options.whole_program ? nullptr : carriers.declaring(symbol.name);
+    if (cause != nullptr) facts.wide.try_emplace(symbol.name, *cause);
+  });
 }
 
 // The vector function ABI puts the ISA into the name, so those functions are safe.
-void remove_allowed(const Options& options, NameSet& wide) {
-  for (auto name = wide.begin(); name != wide.end();) {
-    const std::string readable = demangle(*name);
-    const bool is_allowed = starts_with(*name, "_ZGV") || matches_any(options.allow_wide, *name) ||
-                            matches_any(options.allow_wide, readable.substr(0, readable.find('(')));
-    name = is_allowed ? wide.erase(name) : std::next(name);
+void remove_allowed(const Options& options, SourceFacts& facts) {
+  for (auto each = facts.wide.begin(); each != facts.wide.end();) {
+    const auto& [name, cause] = *each;
+    const std::string readable = demangle(name);
+    const bool is_allowed =
+        starts_with(name, "_ZGV") || matches_any(options.allow_wide, name) ||
+        matches_any(options.allow_wide, readable.substr(0, readable.find('('))) ||
+        (!cause.empty() && matches_any(options.allow_wide, cause));
+    each = is_allowed ? facts.wide.erase(each) : std::next(each);
   }
 }
 
-}  // namespace
-
-SourceFacts inspect_source(const Job& job, const Variants& variants) {
-  SourceFacts facts;
-  const ObjectFormat& format = format_of(job.compiler.target().container);
-  facts.interposable = format.can_interpose && is_for_shared_library(job.inherited);
-  std::size_t widest = 0;
-  Causes possible;
-  for (const std::size_t isa : variants.compiled) {
-    if (vector_bytes(job.set.isas[isa]) >= vector_bytes(job.set.isas[widest])) widest = isa;
-    // An inline function under dllexport must keep its name too.
-    for (const auto& name : format.exported_names(variants.objects[isa]))
-      facts.instantiated.insert(name);
-    possible.instantiation |= has_inline_functions(variants.objects[isa]);
-  }
-  possible.wide_vectors = !job.options.whole_program &&
-                          vector_bytes(job.set.isas[widest]) > vector_bytes(job.set.isas.front());
-  const Causes causes = find_causes(job, variants, possible);
-  if (!causes.instantiation && !causes.wide_vectors) return facts;
-
+void run_passes(const Job& job, const Variants& variants, const Survey& survey,
+                SourceFacts& facts) {
+  const auto bytes_at = [&](std::size_t isa) { return vector_bytes(job.set.isas[isa]); };
+  const std::size_t widest =
+      *std::max_element(variants.compiled.rbegin(), variants.compiled.rend(),
+                        [&](auto a, auto b) { return bytes_at(a) < bytes_at(b); });
+  const Causes causes{
+      survey.text().may_emit_for_others &&
+          std::any_of(variants.objects.begin(), variants.objects.end(), has_inline_functions),
+      survey.wide_vectors().is_used && !job.options.whole_program &&
+          bytes_at(widest) > bytes_at(0)};
+  if (!causes.instantiation && !causes.wide_vectors) return;
   inspect_variant(job, widest, causes, facts);
   for (const std::size_t isa : variants.compiled) {
     if (causes.instantiation && isa != widest &&
@@ -132,7 +184,34 @@ SourceFacts inspect_source(const Job& job, const Variants& variants) {
       inspect_variant(job, isa, {true, false}, facts);
     }
   }
-  remove_allowed(job.options, facts.wide);
+}
+
+}  // namespace
+
+bool has_merged_symbols(const Variants& variants) {
+  return std::any_of(variants.objects.begin(), variants.objects.end(), [](const Object& object) {
+    return std::any_of(object.symbols.begin(), object.symbols.end(), [&](const Symbol& symbol) {
+      return starts_with(symbol.name, "_Z") || is_inline_function(object, symbol);
+    });
+  });
+}
+
+SourceFacts inspect_source(const Job& job, const Variants& variants, const Survey& survey) {
+  SourceFacts facts;
+  const ObjectFormat& format = format_of(job.compiler.target().container);
+  facts.interposable = format.can_interpose && is_for_shared_library(job.inherited);
+  facts.calls_by_name =
+      assumes_nothing_of_callees(job.inherited) || survey.text().stops_optimisation;
+  facts.redirected = redirected_names(job.inherited);
+  facts.has_prefixes = checks_callee_types(job.inherited);
+  // An inline function under dllexport must keep its name too.
+  for (const std::size_t isa : variants.compiled) {
+    for (const auto& name : format.exported_names(variants.objects[isa]))
+      facts.instantiated.insert(name);
+  }
+  run_passes(job, variants, survey, facts);
+  name_symbols(job, variants, survey, facts);
+  remove_allowed(job.options, facts);
   return facts;
 }
 

@@ -1,16 +1,16 @@
-// Extra compiler passes, for what the objects do not show. Each runs only if the text of the source
-// or of its headers gives cause.
+// What the rewriter must know that the objects do not show.
 #pragma once
 
-#include "dispatch/compilers/job.hpp"
+#include "dispatch/checks/survey.hpp"
 #include "dispatch/compilers/variants.hpp"
 #include "dispatch/rewrite/rewrite.hpp"
 
 namespace isakit {
 
-SourceFacts inspect_source(const Job& job, const Variants& variants);
+/// Whether some variant has a symbol of which every file that uses it has a copy.
+bool has_merged_symbols(const Variants& variants);
 
-/// Throws Error if the source uses a library whose types change their layout with the ISA.
-void check_layouts(const Job& job, const Variants& variants);
+/// Runs one more compiler pass, if the survey gives cause. Throws Error if its dump cannot be read.
+SourceFacts inspect_source(const Job& job, const Variants& variants, const Survey& survey);
 
 }  // namespace isakit

@@ -1,7 +1,8 @@
+#include "dispatch/checks/layouts.hpp"
+
 #include <algorithm>
 #include <array>
 
-#include "dispatch/checks/inspect.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -38,7 +39,7 @@ bool has_cure(const Job& job, const LayoutRule& rule) {
 
 void check_rule(const Job& job, const Variants& variants, const LayoutRule& rule) {
   const auto macros_for = [&](std::size_t isa) {
-    return read_macros(job.run(job.command_for(isa) + Words{"-w", "-dM", "-E"}).output);
+    return read_macros(job.run(job.pass_for(isa) + Words{"-dM", "-E"}).output);
   };
   const Macros baseline = macros_for(0);
   for (auto isa = variants.compiled.rbegin(); isa != variants.compiled.rend() && *isa != 0; ++isa) {
@@ -57,6 +58,17 @@ void check_rule(const Job& job, const Variants& variants, const LayoutRule& rule
 }
 
 }  // namespace
+
+Words cured_folders(const Survey& survey) {
+  Words folders;
+  for (const std::string& file : survey.readings().front().tokens.files) {
+    for (const LayoutRule& rule : layout_rules) {
+      if (ends_with(file, rule.header))
+        folders.push_back(file.substr(0, file.size() - rule.header.size()));
+    }
+  }
+  return folders;
+}
 
 void check_layouts(const Job& job, const Variants& variants) {
   if (job.options.whole_program || job.set.isas.size() == 1) return;

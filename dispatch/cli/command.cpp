@@ -13,12 +13,13 @@ namespace {
 constexpr std::string_view options_with_a_value =
     " -A -B -D -F -I -L -MF -MJ -MQ -MT -T -U -Xanalyzer -Xassembler -Xclang -Xlinker"
     " -Xpreprocessor -arch -aux-info -cxx-isystem -dumpbase -dumpbase-ext -dumpdir -e -framework"
-    " -gcc-compiler -idirafter -iframework -imacros -imultiarch -imultilib -include -include-pch"
+    " -gcc-toolchain -idirafter -iframework -imacros -imultiarch -imultilib -include -include-pch"
     " -iprefix -iquote -isysroot -isystem -isystem-after -ivfsoverlay -iwithprefix"
     " -iwithprefixbefore -iwithsysroot -l -mllvm -o -resource-dir -rpath -serialize-diagnostics"
     " -specs -target -u -working-directory -wrapper -x -z --config --define-macro --include"
     " --include-directory --language --output --param --serialize-diagnostics --specs --std"
     " --sysroot --undefine-macro --imacros --prefix --library-directory --for-linker"
+    " --machine --for-assembler"
     " -fdebug-compilation-dir -ftrapv-handler -gen-cdb-fragment-path -module-dependency-dir ";
 constexpr std::string_view text_options =
     " -E -M -MM -S -emit-ast -emit-llvm -fsyntax-only --analyze --assemble --precompile"
@@ -62,6 +63,26 @@ std::optional<std::string> value_of(const Words& option, std::string_view name,
   return value_of(option, starts_with(option.front(), "--") ? long_name : name);
 }
 
+// The options that one stands for, each in the spelling that the later steps know.
+std::vector<Words> in_usual_spelling(const Words& option) {
+  const std::string& name = option.front();
+  if (const auto value = value_of(option, "--machine")) return {{"-m" + *value}};
+  if (const auto value = value_of(option, "--for-assembler")) return {{"-Xassembler", *value}};
+  for (const auto& [start, usual] : {std::pair("--machine-", "-m"), {"-Xclang=", ""}}) {
+    if (!starts_with(name, start)) continue;
+    const std::string value = name.substr(std::string_view(start).size());
+    return {*usual == '\0' ? Words{"-Xclang", value} : Words{usual + value}};
+  }
+  if ((!starts_with(name, "-Wa,") && !starts_with(name, "-Wp,")) || !contains(name, ",-m")) {
+    return {option};
+  }
+  std::vector<Words> items;
+  for (const std::string_view item : split(std::string_view(name).substr(4), ',')) {
+    items.push_back({name.substr(0, 4) + std::string(item)});
+  }
+  return items;
+}
+
 bool read_dependency_option(const Words& option, DependencyRequest& request) {
   const std::string& name = option.front();
   const bool is_passed_on = starts_with(name, "-Wp,-MD,") || starts_with(name, "-Wp,-MMD,");
@@ -100,6 +121,14 @@ bool gives_an_output(const Argument& argument) {
          is_listed(assembly_extensions, extension_of(argument.text()));
 }
 
+std::string language_of(const Argument& source) {
+  if (!source.language.empty()) return source.language;
+  const std::string extension = extension_of(source.text());
+  if (extension == ".i" || extension == ".ii")
+    return extension == ".i" ? "cpp-output" : "c++-cpp-output";
+  return extension == ".c" || source.text() == "-" ? "c" : "c++";
+}
+
 Command parse_command(const Words& words) {
   Command command;
   std::string language;
@@ -127,7 +156,9 @@ Command parse_command(const Words& words) {
     } else if (const auto name = value_of(option, "-x", "--language")) {
       language = *name == "none" ? "" : *name;
     } else if (!read_dependency_option(option, command.dependencies)) {
-      command.arguments.push_back({Argument::option, std::move(option), {}});
+      for (Words& each : in_usual_spelling(option)) {
+        command.arguments.push_back({Argument::option, std::move(each), {}});
+      }
     }
   }
   return command;

@@ -47,6 +47,9 @@ struct Command {
 /// Whether -c makes a file from it: a source, a header or assembly, but no object or library.
 bool gives_an_output(const Argument& argument);
 
+/// As -x names it. A C++ driver takes a source that this calls "c" for C++.
+std::string language_of(const Argument& source);
+
 Command parse_command(const Words& words);
 
 /// The arguments as words again, with -x where an input needs it.

@@ -78,7 +78,7 @@ struct Option {
   void (*apply)(Options&, const std::string&);
 };
 
-const std::array<Option, 18> known_options = {{
+const std::array<Option, 21> known_options = {{
     {"--isas", "LIST", "the ISAs, lowest first, with commas between (default: every level)",
      set_isas},
     {"--set", "NAME", "the set that the sources belong to (default: main)", set_name},
@@ -91,6 +91,13 @@ const std::array<Option, 18> known_options = {{
      add_to<&Options::hold>},
     {"--only", "GLOB", "dispatch the matching sources, and hold the others",
      add_to<&Options::only>},
+    {"--observe", "GLOB", "as --keep, but warn of what the sources share with a set",
+     add_to<&Options::observe>},
+    {"--exports", "PATH", "warn of ISA-dependent declarations in this public header or folder",
+     add_to<&Options::exports>},
+    {"--allow-shared", "GLOB",
+     "promise that no value of these declarations or headers leaves the set",
+     add_to<&Options::allow_shared>},
     {"--allow-wide", "GLOB", "let the matching functions pass wide vectors out of the set",
      add_to<&Options::allow_wide>},
     {"--whole-program", "", "promise that every source is dispatched: types may follow the ISA",
@@ -144,6 +151,9 @@ std::size_t read_own_options(Words& words, Options& options) {
     }
     const std::size_t equals = word.find('=');
     const Option& option = find_option(word.substr(0, equals));
+    if (option.value.empty() && equals != std::string::npos) {
+      throw Error(std::string(option.name) + " takes no value. Write it alone, or leave it out.");
+    }
     if (option.value.empty() || equals != std::string::npos) {
       option.apply(options, word.substr(equals + 1));
     } else if (at < words.size()) {
@@ -183,18 +193,12 @@ void read_command(const Words& words, std::size_t at, Options& options) {
   }
 }
 
-// A glob may be written for the path as it is given, the full path, or the file's name.
 bool names_source(const std::string& glob, const std::string& source) {
   std::error_code ignored;
   const fs::path path = fs::u8path(source);
   return matches_glob(glob, path.lexically_normal().generic_u8string()) ||
          matches_glob(glob, source) || matches_glob(glob, path.filename().u8string()) ||
          matches_glob(glob, fs::absolute(path, ignored).lexically_normal().generic_u8string());
-}
-
-bool names_source(const Words& globs, const std::string& source) {
-  return std::any_of(globs.begin(), globs.end(),
-                     [&](const std::string& glob) { return names_source(glob, source); });
 }
 
 }  // namespace
@@ -225,16 +229,22 @@ std::string usage() {
       "Options, which may also come from @FILE:\n";
   for (const Option& option : known_options) {
     std::string start = "  " + std::string(option.name) + " " + std::string(option.value);
-    start.resize(22, ' ');
+    start.resize(23, ' ');
     text += start + std::string(option.meaning) + "\n";
   }
   return text;
 }
 
+bool names_file(const Words& globs, const std::string& path) {
+  return std::any_of(globs.begin(), globs.end(),
+                     [&](const std::string& glob) { return names_source(glob, path); });
+}
+
 Role role_of(const Options& options, const std::string& source) {
-  if (names_source(options.keep, source)) return Role::kept;
-  const bool is_left_out = !options.only.empty() && !names_source(options.only, source);
-  return is_left_out || names_source(options.hold, source) ? Role::held : Role::dispatched;
+  if (names_file(options.keep, source)) return Role::kept;
+  if (names_file(options.observe, source)) return Role::observed;
+  const bool is_left_out = !options.only.empty() && !names_file(options.only, source);
+  return is_left_out || names_file(options.hold, source) ? Role::held : Role::dispatched;
 }
 
 std::vector<Isa> isas_for(const Options& options, Arch arch) {
@@ -245,7 +255,7 @@ std::vector<Isa> isas_for(const Options& options, Arch arch) {
 }
 
 ManifestSet set_for(const Options& options, Arch arch, Role role) {
-  ManifestSet set{options.set, isas_for(options, arch), role == Role::held, {}};
+  ManifestSet set{options.set, isas_for(options, arch), role != Role::dispatched, {}};
   if (set.held) set.isas.resize(1);
   set.id = set_id(set.name, set.isas, set.held);
   return set;

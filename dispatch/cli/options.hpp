@@ -26,7 +26,8 @@ struct Options {
   std::string set = "main";
   std::vector<std::pair<Isa, std::string>> from;  ///< with the glob of the sources that it is for
   std::vector<std::pair<Isa, std::string>> flags_for;
-  Words keep, only, hold, allow_wide;  ///< globs
+  Words keep, only, hold, observe, allow_wide, allow_shared;  ///< globs
+  Words exports;
   bool whole_program = false;
   bool no_cmake_pch = false;
   std::filesystem::path work_dir;
@@ -41,7 +42,10 @@ Options parse_options(const Words& words);
 
 std::string usage();
 
-enum class Role : std::uint8_t { dispatched, held, kept };
+enum class Role : std::uint8_t { dispatched, held, observed, kept };
+
+/// Whether a glob matches the path as it is given, the full path, or the file's name.
+bool names_file(const Words& globs, const std::string& path);
 
 Role role_of(const Options& options, const std::string& source);
 

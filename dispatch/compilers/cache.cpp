@@ -17,7 +17,7 @@ std::string Cache::get(const std::string& key, const std::function<std::string()
   return cached(folder_, key, make);
 }
 
-void Cache::note_once(const std::string& text) {
+void Cache::note_once(const std::string& text, const std::string& kind) {
   if (contains(noted_, text)) return;
   noted_ += text;
   if (is_shared_by_a_build_) {
@@ -26,7 +26,7 @@ void Cache::note_once(const std::string& text) {
     // Of several compiles that race here, exactly one creates the folder.
     if (!fs::create_directory(folder_ / ("noted-" + hex_digest(text)), failure) && !failure) return;
   }
-  say("isacc: note: " + text + "\n");
+  say("isacc: " + kind + ": " + text + "\n");
 }
 
 }  // namespace isakit

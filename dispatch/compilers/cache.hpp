@@ -17,7 +17,7 @@ class Cache {
   std::string get(const std::string& key, const std::function<std::string()>& make) const;
 
   /// Prints a note, unless an isacc with the same work folder already has.
-  void note_once(const std::string& text);
+  void note_once(const std::string& text, const std::string& kind = "note");
 
  private:
   std::filesystem::path folder_;

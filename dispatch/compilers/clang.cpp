@@ -63,8 +63,12 @@ NameSet instantiations_in_llvm_ir(std::string_view ir) {
   NameSet names;
   for (const std::string_view line : split(ir, '\n')) {
     if (starts_with(line, "define weak_odr ")) names.insert(llvm_function_name(line));
-    if (starts_with(line, "@") && contains(line, " = weak_odr ") && contains(line, " alias ")) {
+    if (starts_with(line, "@") && contains(line, " = weak_odr "))
       names.emplace(between(line, "@", " "));
+    if (!starts_with(line, "@llvm.used ") && !starts_with(line, "@llvm.compiler.used ")) continue;
+    for (const std::string_view item : split(line, '@')) {
+      names.insert(
+          unmarked(starts_with(item, "\"") ? between(item, "\"", "\"") : between(item, "", ",] ")));
     }
   }
   return names;

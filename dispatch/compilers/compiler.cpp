@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 
 #include "isa/architecture.hpp"
 #include "support/error.hpp"
+#include "support/glob.hpp"
+#include "support/hash.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 
@@ -14,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array<std::string_view, 15> target_options = {
-    "--target", "-target",  "--sysroot", "-isysroot", "-B",    "--gcc-", "-gcc-compiler", "-specs",
+    "--target", "-target",  "--sysroot", "-isysroot", "-B",    "--gcc-", "-gcc-toolchain", "-specs",
     "--specs",  "--config", "-arch",     "-m32",      "-mx32", "-mabi=", "-mbig-endian"};
 
 struct Family {
@@ -39,6 +42,16 @@ std::string stamp_of(const std::string& program) {
   const fs::path file = fs::canonical(find_program(program).value_or(fs::path()), ignored);
   return file.u8string() + " " + std::to_string(fs::file_size(file, ignored)) + " " +
          std::to_string(fs::last_write_time(file, ignored).time_since_epoch().count());
+}
+
+// A wrapper can answer differently from one day to the next while its own file stays the same.
+bool may_be_a_wrapper(const std::string& program) {
+  std::error_code ignored;
+  const fs::path file = fs::canonical(find_program(program).value_or(fs::path()), ignored);
+  std::array<char, 2> start{};
+  std::ifstream(file, std::ios::binary).read(start.data(), start.size());
+  return start[0] == '#' || !path_in_variable("CCC_OVERRIDE_OPTIONS").empty() ||
+         !matches_any({"*gcc*", "*g++*", "*clang*"}, file.filename().u8string());
 }
 
 // The predefined macros, and a line with a space first for each system folder.
@@ -71,7 +84,8 @@ void sort_options(const std::vector<Words>& options, CompilerTarget& target) {
                                  (!earlier.empty() && starts_with(earlier.back(), "-target-")));
     if (std::any_of(target_options.begin(), target_options.end(), starts_it) || starts_it("-m64")) {
       target.bare_command += option;
-    } else if ((starts_it("-m") && !starts_it("-mllvm")) || is_front_end_feature) {
+    } else if ((starts_it("-m") && !starts_it("-mllvm")) || is_front_end_feature ||
+               matches_any({"-f[pP][iI][cCeE]", "-fno-[pP][iI][cCeE]"}, option.front())) {
       target.machine_options += option;
     }
   }
@@ -107,6 +121,19 @@ void check_macros(const Isa& isa, const Macros& macros, const Words& command) {
 
 }  // namespace
 
+bool is_toolchain_header(const CompilerTarget& target, std::string_view path) {
+  const std::string normal = fs::u8path(path).lexically_normal().generic_u8string();
+  if (matches_any(
+          {"*/c++/[0-9]*/*", "*/c++/v1/*", "*/lib/gcc*/include*/*", "*/lib*/clang/*/include/*"},
+          normal)) {
+    return true;
+  }
+  return std::any_of(target.system_folders.begin(), target.system_folders.end(), [&](auto& folder) {
+    return starts_with(normal,
+                       (fs::u8path(folder) / "bits/").lexically_normal().generic_u8string());
+  });
+}
+
 Macros read_macros(std::string_view listing) {
   constexpr std::string_view directive = "#define ";
   Macros macros;
@@ -125,8 +152,11 @@ std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Wor
   target.bare_command = std::move(command);
   sort_options(options, target);
   target.identity = stamp_of(target.bare_command.front()) + "\n" + join(target.bare_command, "\n");
-  const std::string description = cache.get("macros\n" + target.identity,
-                                            [&] { return describe_compiler(target.bare_command); });
+  const auto describe = [&] { return describe_compiler(target.bare_command); };
+  const std::string description = may_be_a_wrapper(target.bare_command.front())
+                                      ? describe()
+                                      : cache.get("macros\n" + target.identity, describe);
+  target.identity += "\n" + hex_digest(description);
   for (const std::string_view line : split(description, '\n')) {
     if (starts_with(line, " ")) target.system_folders.emplace_back(line.substr(1));
   }
@@ -141,14 +171,14 @@ std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Wor
               architecture_titles("and") + ", and MinGW on x86-64. Build without isacc here.");
 }
 
-std::string Compiler::find_flags(const Isa& isa) const {
+std::string Compiler::try_flags(const Isa& isa) const {
   std::string complaint;
   for (const Words& flags : compiler_flags(isa)) {
     const Words command = target_.bare_command + target_.machine_options + flags;
     const Outcome outcome = run_captured(command + listing_options());
     if (outcome.status == 0) {
       check_macros(isa, read_macros(outcome.output), command);
-      return join(flags, " ");
+      return join(flags, " ") + "\n" + outcome.output;
     }
     complaint = first_error(outcome.output);
   }
@@ -162,10 +192,19 @@ std::string Compiler::find_flags(const Isa& isa) const {
               ". Use a newer compiler, or leave that ISA out.");
 }
 
-Words Compiler::flags_for(const Isa& isa) const {
+const std::string& Compiler::answer_for(const Isa& isa) const {
+  std::string& answer = answers_[isa.name];
   const std::string key =
-      "flags\n" + target_.identity + "\n" + join(target_.machine_options, "\n") + "\n" + isa.name;
-  return split_response(cache_.get(key, [&] { return find_flags(isa); })) + workarounds(isa);
+      "isa\n" + target_.identity + "\n" + join(target_.machine_options, "\n") + "\n" + isa.name;
+  if (answer.empty()) answer = cache_.get(key, [&] { return try_flags(isa); });
+  return answer;
 }
+
+Words Compiler::flags_for(const Isa& isa) const {
+  const std::string_view answer = answer_for(isa);
+  return split_response(answer.substr(0, answer.find('\n'))) + workarounds(isa);
+}
+
+Macros Compiler::macros_for(const Isa& isa) const { return read_macros(answer_for(isa)); }
 
 }  // namespace isakit

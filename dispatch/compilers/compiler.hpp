@@ -32,7 +32,7 @@ struct CompilerTarget {
 
 /// What an object file does not show.
 struct Inspection {
-  NameSet instantiated;  ///< explicitly instantiated functions
+  NameSet instantiated;  ///< emitted for other files: explicitly instantiated, or marked `used`
   NameSet wide;          ///< functions, defined or called, that pass a wide vector by value
 };
 
@@ -53,6 +53,9 @@ class Compiler {
 
   /// Throws Error unless the compiler's macros then show exactly the ISA's features.
   Words flags_for(const Isa& isa) const;
+
+  /// What it predefines under those flags.
+  Macros macros_for(const Isa& isa) const;
 
   /// The options, changed so that no precompiled header is used and the object can be rewritten.
   virtual std::vector<Words> for_rewriting(std::vector<Words> options) const = 0;
@@ -78,16 +81,22 @@ class Compiler {
   /// Against the compiler's own faults at that ISA.
   virtual Words workarounds(const Isa& /*isa*/) const { return {}; }
 
-  std::string find_flags(const Isa& isa) const;
+  /// A line of flags, and then the macros that they give.
+  const std::string& answer_for(const Isa& isa) const;
+  std::string try_flags(const Isa& isa) const;
 
   CompilerTarget target_;
   const Cache& cache_;
+  mutable std::map<std::string, std::string> answers_;
 };
 
 /// `options` are the command's, without ISA flags. Throws Error for an unsupported compiler or
 /// target.
 std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Words>& options,
                                             const Cache& cache);
+
+/// Whether the header is the compiler's own, the C++ library's, or one of the C library's insides.
+bool is_toolchain_header(const CompilerTarget& target, std::string_view path);
 
 std::unique_ptr<Compiler> make_clang(CompilerTarget target, const Cache& cache);
 std::unique_ptr<Compiler> make_gcc(CompilerTarget target, const Cache& cache);

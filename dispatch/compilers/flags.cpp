@@ -9,7 +9,7 @@
 namespace isakit {
 namespace {
 
-bool is_one_of(const std::string& word, std::initializer_list<std::string_view> words) {
+bool is_among(const std::string& word, std::initializer_list<std::string_view> words) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
@@ -18,15 +18,27 @@ bool is_on(const std::vector<Words>& options, std::initializer_list<std::string_
            std::initializer_list<std::string_view> no) {
   for (auto option = options.rbegin(); option != options.rend(); ++option) {
     const std::string name = option->front().substr(0, option->front().find('='));
-    if (is_one_of(name, yes)) return true;
-    if (is_one_of(name, no)) return false;
+    if (is_among(name, yes)) return true;
+    if (is_among(name, no)) return false;
   }
   return false;
 }
 
+// What follows the last -O: "0" if there is none.
+std::string optimisation_level(const std::vector<Words>& options) {
+  std::string level = "0";
+  for (const Words& option : options) {
+    if (starts_with(option.front(), "-O")) level = option.front().substr(2);
+    if (starts_with(option.front(), "--optimize"))
+      level = option.front().substr(std::min<std::size_t>(11, option.front().size()));
+  }
+  return level;
+}
+
 bool chose_contraction(const std::vector<Words>& options) {
   return has_option(options, "-ffp-contract=") || has_option(options, "-ffp-model=") ||
-         is_on(options, {"-ffast-math", "-Ofast"}, {"-fno-fast-math"});
+         is_on(options, {"-ffast-math"}, {"-fno-fast-math"}) ||
+         (optimisation_level(options) == "fast" && !has_option(options, "-fno-fast-math"));
 }
 
 bool defines(const std::vector<Words>& options, const std::string& start) {
@@ -54,9 +66,16 @@ Words highway_flags(const Compiler& compiler, const std::vector<Words>& options,
 }  // namespace
 
 bool is_isa_option(const Words& option) {
-  const std::string word =
-      option.front() == "-Xassembler" ? "-Wa," + option.back() : option.front();
-  if (starts_with(word, "-Wa,")) return word == "-Wa,-msse2avx" || starts_with(word, "-Wa,-march=");
+  std::string word = join(option, " ");
+  const auto take = [&](std::string_view start) {
+    const bool is_there = starts_with(word, start);
+    if (is_there) word.erase(0, start.size());
+    return is_there;
+  };
+  if (take("-Wa,") || take("-Xassembler ")) return word == "-msse2avx" || take("-march=");
+  if (take("-mllvm ")) return take("-mattr=") || take("-mcpu=");
+  // GCC's preprocessor is the compiler itself.
+  if (!take("-Wp,")) take("-Xpreprocessor ");
   if (!starts_with(word, "-m")) return false;
   const std::string name = word.substr(starts_with(word, "-mno-") ? 5 : 2);
   for (const Architecture& each : architectures()) {
@@ -94,6 +113,34 @@ bool is_for_shared_library(const std::vector<Words>& options) {
   return is_on(options, {"-fPIC", "-fpic"}, {"-fPIE", "-fpie", "-fno-PIC", "-fno-pic"});
 }
 
+bool assumes_nothing_of_callees(const std::vector<Words>& options) {
+  return is_among(optimisation_level(options), {"0", "g"});
+}
+
+NameSet redirected_names(const std::vector<Words>& options) {
+  std::vector<std::string_view> items;
+  for (const Words& option : options) {
+    if (!starts_with(option.front(), "-Wl,") && option.front() != "-Xlinker") continue;
+    for (const std::string_view item : split(option.back(), ',')) {
+      for (const std::string_view part : split(item, '=')) items.push_back(part);
+    }
+  }
+  NameSet names;
+  for (std::size_t at = 0; at + 1 < items.size(); ++at) {
+    if (ends_with(items[at], "-wrap") || ends_with(items[at], "-defsym"))
+      names.emplace(items[at + 1]);
+  }
+  return names;
+}
+
+bool checks_callee_types(const std::vector<Words>& options) {
+  return std::any_of(options.begin(), options.end(), [](const Words& option) {
+    const std::string& name = option.front();
+    return starts_with(name, "-fsanitize=") &&
+           (contains(name, "kcfi") || contains(name, "function") || contains(name, "undefined"));
+  });
+}
+
 Words meaning_flags(const Compiler& compiler, const std::vector<Words>& options, const Isa& isa,
                     bool is_held) {
   Words flags = compiler.flags_for(isa);
@@ -109,7 +156,7 @@ Words rewritable_options(const Compiler& compiler, const std::vector<Words>& opt
   Words words;
   for (const Words& option : compiler.for_rewriting(options)) {
     if (!starts_with(option.front(), "-flto") &&
-        !is_one_of(option.front(), {"-Winvalid-pch", "-fwhole-program-vtables"})) {
+        !is_among(option.front(), {"-Winvalid-pch", "-fwhole-program-vtables"})) {
       words += option;
     }
   }

@@ -21,6 +21,15 @@ bool uses_lto(const std::vector<Words>& options);
 /// Whether the object's exported functions can be overridden at load time.
 bool is_for_shared_library(const std::vector<Words>& options);
 
+/// Whether each call in the source is left as a call to that name, as it is at -O0.
+bool assumes_nothing_of_callees(const std::vector<Words>& options);
+
+/// The names in the linker's --wrap and --defsym.
+NameSet redirected_names(const std::vector<Words>& options);
+
+/// Whether a call through a pointer reads the callee's type from the bytes before it.
+bool checks_callee_types(const std::vector<Words>& options);
+
 /// The flags that decide what a source means when it is compiled for `isa`. A source that is only
 /// held to the baseline is left free to use Highway's own dispatch.
 Words meaning_flags(const Compiler& compiler, const std::vector<Words>& options, const Isa& isa,

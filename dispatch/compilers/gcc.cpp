@@ -33,7 +33,8 @@ NameSet instantiations_in_call_graph(std::string_view dump) {
   std::string_view name;
   for (const std::string_view line : split(dump, '\n')) {
     if (!starts_with(line, " ")) name = line.substr(0, line.find('/'));
-    if (starts_with(line, "  Visibility:") && contains(line, "forced_by_abi")) {
+    if (starts_with(line, "  Visibility:") &&
+        (contains(line, "forced_by_abi") || contains(line, "force_output"))) {
       names.insert(unmarked(name));
     }
   }

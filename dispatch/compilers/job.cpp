@@ -5,6 +5,7 @@
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "support/files.hpp"
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -16,25 +17,42 @@ std::string normal_path(const std::string& path) {
   return fs::u8path(path).lexically_normal().generic_u8string();
 }
 
-// The variants always list every header, since system headers can call for an extra pass.
-Words without_system_headers(const Job& job, const Words& paths) {
-  Words folders = job.compiler.target().system_folders;
-  for (const Words& option : job.inherited) {
-    for (const std::string_view name : {"-isystem", "-idirafter"}) {
+Words folders_in(const std::vector<Words>& options, std::initializer_list<std::string_view> names) {
+  Words folders;
+  for (const Words& option : options) {
+    for (const std::string_view name : names) {
       if (starts_with(option.front(), name))
         folders.push_back(join(option, "").substr(name.size()));
     }
   }
-  for (std::string& folder : folders) folder = normal_path(folder + "/");
+  return folders;
+}
+
+// The length of the longest of the folders that holds the path, or 0.
+std::size_t depth_in(const Words& folders, const std::string& path) {
+  std::size_t longest = 0;
+  for (const std::string& folder : folders) {
+    const std::string start = normal_path(folder + "/");
+    if (starts_with(normal_path(path), start)) longest = std::max(longest, start.size());
+  }
+  return longest;
+}
+
+// The variants always list every header, since system headers can call for an extra pass. A folder
+// of the user's may lie within one of the system's.
+Words without_system_headers(const Job& job, const Words& paths) {
+  const CompilerTarget& target = job.compiler.target();
+  const Words system =
+      target.system_folders + folders_in(job.inherited, {"-isystem", "-idirafter"});
+  const Words own = folders_in(job.inherited, {"-I", "-iquote"}) +
+                    Words{fs::u8path(job.source.text()).parent_path().u8string() + "/."};
   Words kept;
   for (const std::string& path : paths) {
-    const std::string normal = normal_path(path);
-    const auto holds_it = [&](const std::string& folder) {
-      return starts_with(normal, folder) ||
-             (contains(normal, "/include/c++/") && fs::u8path(normal).is_absolute());
-    };
-    if (kept.empty() || std::none_of(folders.begin(), folders.end(), holds_it))
+    const std::size_t in_system = depth_in(system, path), in_own = depth_in(own, path);
+    if (kept.empty() || in_own > std::max<std::size_t>(in_system, 1) ||
+        (in_system == 0 && !is_toolchain_header(target, path))) {
       kept.push_back(path);
+    }
   }
   return kept;
 }
@@ -68,7 +86,37 @@ Words Job::command_for(std::size_t isa) const {
 }
 
 Outcome Job::run(const Words& command) const {
-  return run_captured(command + to_words({source}), input);
+  if (input.empty()) return run_captured(command + to_words({source}));
+  const Words beside =
+      source.text() == "-"
+          ? Words{}
+          : Words{"-iquote", (fs::u8path(source.text()).parent_path() / ".").u8string()};
+  return run_captured(command + beside + Words{"-x", language_of(source), "-"}, input);
+}
+
+Words Job::pass_for(std::size_t isa) const {
+  Words command = command_for(isa);
+  const Words with_side_files = {"-save-temps*",
+                                 "--save-temps*",
+                                 "-ftime-trace*",
+                                 "-fdump-*",
+                                 "-fstack-usage",
+                                 "-fopt-info*",
+                                 "-P",
+                                 "-C",
+                                 "-CC",
+                                 "-H",
+                                 "-v",
+                                 "-fdirectives-only"};
+  command.erase(
+      std::remove_if(command.begin() + 1, command.end(),
+                     [&](const std::string& word) { return matches_any(with_side_files, word); }),
+      command.end());
+  return command + Words{"-w"};
+}
+
+std::string Job::source_text() const {
+  return read_file(input.empty() ? fs::u8path(source.text()) : input);
 }
 
 void write_dependencies(const Job& job, const Words& paths) {

@@ -21,10 +21,15 @@ struct Job {
   Argument source;
   std::filesystem::path output;
   DependencyRequest dependencies;    ///< with its file and targets filled in
-  std::filesystem::path input = {};  ///< a copy of standard input, if that is the source
+  std::filesystem::path input = {};  ///< a copy of a source that can be read only once
 
   /// The compiler and the options for the ISA at that position in the set.
   Words command_for(std::size_t isa) const;
+
+  /// The same, for a pass of isacc's own: with no warning and no side file.
+  Words pass_for(std::size_t isa) const;
+
+  std::string source_text() const;
 
   /// Runs `command` on the source.
   Outcome run(const Words& command) const;

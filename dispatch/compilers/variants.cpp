@@ -1,6 +1,7 @@
 #include "dispatch/compilers/variants.hpp"
 
 #include <algorithm>
+#include <ctime>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -38,7 +39,9 @@ Words colour_flags(const Job& job) {
 
 // Compilers name their side files after the object, and record those names in it. So each variant
 // is compiled beside the real output, under a name that is the same in every build. Coverage and
-// profile data are looked for under the real output's own name, so those builds use that.
+// profile data are looked for under the real output's own stem, so those builds use that. The
+// output itself is never written here: were isacc killed, Make would take it for the finished
+// object.
 class VariantCompiler {
  public:
   VariantCompiler(const Job& job, Cleanup& on_failure) : job_(job), on_failure_(on_failure) {
@@ -69,21 +72,21 @@ class VariantCompiler {
     }
 
     const bool is_in_place = has_counters_ && !has_option(job_.inherited, "-gsplit-dwarf");
-    fs::path object = is_in_place ? job_.output : own;
+    fs::path object = is_in_place ? with_extension(job_.output, ".isakit") : own;
+    temporaries.add(object);
     Outcome outcome = run(isa, object, rules);
     if (is_in_place && outcome.status == 0 && !shares_coverage_notes()) {
       outcome = run(isa, object = own, rules);
     }
     if (outcome.status != 0) return outcome;
-    // Were isacc killed, Make would take this one variant for the finished object.
-    if (is_in_place) temporaries.add(job_.output);
     if (is_in_place && object != own) temporaries.add(with_extension(own, ".gcda"));
 
     try {
       variants.objects[isa] = read_object(read_file(object));
     } catch (const FormatError& error) {
-      throw Error("cannot use the object that the compiler made for " + job_.set.isas[isa].name +
-                  ": " + error.what() + ". Compile this source once, with KEEP_FLAGS or --keep.");
+      throw Error("cannot use the object that " + quoted(job_.options.compiler.front()) +
+                  " made for " + job_.set.isas[isa].name + ": " + error.what() +
+                  ". Compile this source once, with KEEP_FLAGS or --keep.");
     }
     for (std::string& file : read_prerequisites(as_utf8(read_if_there(rules)))) {
       if (file != null_device && seen_.insert(file).second)
@@ -100,8 +103,7 @@ class VariantCompiler {
     }
     Words command = job_.options.launcher + job_.command_for(isa) + colour_flags(job_);
     if (has_counters_) {
-      command += job_.compiler.counter_flags(
-          job_.inherited, hex_digest(read_if_there(fs::u8path(job_.source.text()))));
+      command += job_.compiler.counter_flags(job_.inherited, hex_digest(job_.source_text()));
     }
     return job_.run(command + Words{"-MD", "-MF", rules.u8string(), "-MT", "object", "-c", "-o",
                                     object.u8string()});
@@ -150,6 +152,15 @@ Cleanup::~Cleanup() {
     std::error_code ignored;
     if (fs::is_regular_file(path, ignored)) fs::remove(path, ignored);
   }
+}
+
+// So that __DATE__ and __TIME__ are the same in each variant. Compilers show this time in UTC.
+void stop_the_clock() {
+  if (!path_in_variable("SOURCE_DATE_EPOCH").empty()) return;
+  const std::time_t now = std::time(nullptr);
+  std::tm utc = *std::gmtime(&now);
+  utc.tm_isdst = std::localtime(&now)->tm_isdst;
+  set_variable("SOURCE_DATE_EPOCH", std::to_string(2 * now - std::mktime(&utc)));
 }
 
 Variants compile_variants(const Job& job, Cleanup& on_failure) {

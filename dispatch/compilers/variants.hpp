@@ -31,6 +31,9 @@ struct Variants {
   Words files;                        ///< all that any variant read, the source first
 };
 
+/// Gives every later compile one time of day.
+void stop_the_clock();
+
 /// Prints the diagnostics. The compiler's side files, such as .dwo, are added to `on_failure`.
 Variants compile_variants(const Job& job, Cleanup& on_failure);
 

@@ -94,6 +94,8 @@ class GraphBuilder {
           if (symbol->is_local()) continue;
           const std::size_t node = node_for_name(symbol->name);
           nodes_[node].is_root = true;
+          if (is_user_named(section) && has_bounds_symbols(section))
+            require_everywhere(nodes_[node]);
         }
         if (is_user_named(section) && section.size() != 0 && section.group.empty()) {
           user_named[{section.name, seen[section.name]++}].push_back({variant, id});
@@ -103,11 +105,15 @@ class GraphBuilder {
     for (const auto& [key, members] : user_named) {
       const std::size_t id = node_for(members);
       nodes_[id].is_root = true;
-      if (members.size() == plan_.variant_count()) continue;
-      nodes_[id].difference = "exists for " + plan_.isa_name(members.front().variant) +
-                              " but not for every ISA. Variants share the sections that you name: "
-                              "give them the same contents for every ISA.";
+      require_everywhere(nodes_[id]);
     }
+  }
+
+  void require_everywhere(DataNode& node) const {
+    if (node.members.size() == plan_.variant_count()) return;
+    node.difference = "exists for " + plan_.isa_name(node.members.front().variant) +
+                      " but not for every ISA. Variants share the sections that you name: "
+                      "give them the same contents for every ISA.";
   }
 
   void examine(DataNode& node) {
@@ -194,9 +200,11 @@ class GraphBuilder {
       }
       if (each.place.section != no_id) places.push_back({member.variant, each.place, {}});
     }
-    if (first.kind == Pointee::named && plan_.facts.wide.count(first.value.bytes) != 0) {
+    if (first.kind == Pointee::named && passes_wide_vector(first.value.bytes)) {
       node.difference = points_at_wide(first.value.bytes);
     }
+    node.points_at_own_name |=
+        first.kind == Pointee::named && plan_.own_names.count(first.value.bytes) != 0;
     if (places.empty()) return;
     const SectionRef target{places.front().variant, places.front().place.section};
     if (first.kind == Pointee::data) {
@@ -210,6 +218,11 @@ class GraphBuilder {
       node.points_at_private_inline |= first.kind == Pointee::named;
       add_slot(node, index, places);
     }
+  }
+
+  bool passes_wide_vector(std::string_view function) const {
+    const auto found = plan_.facts.wide.find(function);
+    return found != plan_.facts.wide.end() && found->second.empty();
   }
 
   static std::string points_at_wide(std::string_view function) {
@@ -229,8 +242,7 @@ class GraphBuilder {
             values_differ(plan_, node.members.front().variant, node.members.back().variant);
         return;
       }
-      if (plan_.facts.wide.count(function->name) != 0)
-        node.difference = points_at_wide(function->name);
+      if (passes_wide_vector(function->name)) node.difference = points_at_wide(function->name);
       if (slot.stub.model == nullptr) slot.stub.model = function;
       slot.stub.destinations[each.variant] = each;
     }

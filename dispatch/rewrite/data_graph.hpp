@@ -22,6 +22,7 @@ struct DataNode {
   std::vector<Slot> slots;
   std::string difference;  ///< why one copy would be wrong: the end of a sentence about the data
   bool points_into_code = false;          ///< at a label rather than at a function
+  bool points_at_own_name = false;        ///< see Plan::own_names
   bool points_at_private_inline = false;  ///< which other files have their own copy of
 };
 

@@ -1,5 +1,6 @@
 // Which functions keep a public name, and where their stubs lead.
 #include <algorithm>
+#include <unordered_set>
 
 #include "dispatch/rewrite/plan.hpp"
 #include "formats/section_kinds.hpp"
@@ -13,6 +14,12 @@ namespace {
 using Definitions = std::vector<const Symbol*>;
 
 Place place_of(const Symbol& symbol) { return {symbol.section, symbol.value}; }
+
+// The forms with a U are for modules whose names are not ASCII.
+bool is_python_entry(std::string_view name) {
+  return starts_with(name, "PyInit_") || starts_with(name, "PyInitU_") ||
+         starts_with(name, "PyModExport_") || starts_with(name, "PyModExportU_");
+}
 
 std::vector<Definitions> collect_functions(const Plan& plan) {
   std::vector<Definitions> functions;
@@ -89,7 +96,7 @@ class FunctionPlanner {
     }
     stub.names = {stub.model};
     if (stub.model->type == Symbol::ifunc) stub.kind = Stub::resolver;
-    if (starts_with(stub.model->name, "PyInit_")) stub.kind = Stub::python_module;
+    if (is_python_entry(stub.model->name)) stub.kind = Stub::python_module;
 
     if (is_inline && !stub.model->is_local()) {
       stub.linkage = Stub::merged;
@@ -107,22 +114,25 @@ class FunctionPlanner {
     referenced_[id].resize(variant.section_count());
     for (SectionId from = 0; from < variant.section_count(); ++from) {
       const Section& section = variant.section(from);
-      if (!section.is_loaded()) continue;
+      if (!section.is_loaded() && !is_probe_list(section)) continue;
       for (const Relocation& relocation : section.relocations) {
         const Reference reference = variant.resolve(section, relocation);
         const SectionId to = reference.place.section;
-        if (to == no_id || reference.use == Reference::position) continue;
+        if (to != no_id && is_probe_list(section)) plan_.of({id, to}).has_address = true;
+        if (to == no_id || is_probe_list(section) || reference.use == Reference::position) continue;
         if (to != from) referenced_[id][to] = true;
         if (reference.use == Reference::address && !is_initialiser_list(section) &&
             variant.function_at(reference.place) != nullptr) {
           plan_.taken_addresses[id][reference.place] |= section.is_code();
+          if (!contains(section.name, "_ZT")) compared_.insert(reference.symbol->name);
         }
       }
     }
   }
 
-  // Other files have their own copy of an inline function, so most need no stub. One that has a
-  // stub may serve those files too, on every CPU. Returns whether this one gets it.
+  // Other files have their own copy of an inline function, so most need no stub. A stub under its
+  // public name may serve those files too, so it must be right for them on every CPU. Where it
+  // would not be, it is the set's own. Returns whether the function gets a stub.
   bool complete_inline_stub(const Definitions& definitions, Stub& stub) {
     const std::string& name = stub.model->name;
     bool is_taken = false;
@@ -132,11 +142,35 @@ class FunctionPlanner {
       is_taken |= plan_.taken_addresses[id].count(place_of(*definitions[id])) != 0;
       is_used |= referenced_[id][definitions[id]->section];
     }
+    const bool is_dependent = plan_.facts.dependent.count(name) != 0;
     const bool is_needed = stub.kind == Stub::resolver || plan_.facts.instantiated.count(name) != 0;
+    const bool is_wide = plan_.facts.wide.count(name) != 0;
+    VariantMask lacking = 0;
+    for (VariantId id = 0; id < plan_.variant_count(); ++id)
+      lacking |= definitions[id] == nullptr ? mask_of(id) : 0;
+    // Another file has a source's function only by repeating it, and may then compare addresses.
+    const bool may_be_public = !is_dependent || (plan_.facts.of_this_source.count(name) != 0 &&
+                                                 compared_.count(name) != 0);
     // A compiler emits an unused inline function only because other files may need it.
-    const bool is_wanted = (is_taken || !is_used) && plan_.facts.wide.count(name) == 0;
-    if ((is_needed || is_wanted) && (add_fallbacks(definitions, stub) || is_needed)) return true;
-
+    if (is_needed || ((is_taken || !is_used) && !is_wide && may_be_public)) {
+      Stub with_fallbacks = stub;
+      const bool is_complete = add_fallbacks(definitions, with_fallbacks);
+      if (is_complete || is_needed) {
+        stub = std::move(with_fallbacks);
+        stub.lends = stub.kind == Stub::function && (is_dependent || !is_complete);
+        stub.borrows = stub.lends ? lacking : 0;
+        stub.is_compared = !stub.lends && compared_.count(name) != 0;
+        return true;
+      }
+    }
+    const bool can_borrow = format_of(plan_.container).ranks_definitions;
+    if (is_taken && !is_wide && !plan_.is_imported(name) && (lacking == 0 || can_borrow)) {
+      stub.linkage = Stub::own;
+      stub.lends = true;
+      stub.borrows = lacking;
+      plan_.own_names.emplace(name, lacking == 0);
+      return true;
+    }
     for (VariantId id = 0; id < plan_.variant_count() && is_taken; ++id) {
       if (definitions[id] != nullptr) plan_.of({id, definitions[id]->section}).has_address = true;
     }
@@ -160,6 +194,7 @@ class FunctionPlanner {
   }
 
   Plan& plan_;
+  std::unordered_set<std::string_view> compared_;         // not only vtables hold their addresses
   std::vector<std::vector<bool>> referenced_, stateful_;  // by variant and section
 };
 

@@ -39,6 +39,9 @@ class Machine {
  public:
   virtual ~Machine() = default;
 
+  /// Whether the relocation's type was in the psABI when this was written.
+  virtual bool knows(std::uint32_t type) const = 0;
+
   /// Whether the relocation is the target of a call or a jump, as opposed to a taken address.
   virtual bool is_branch(const Section& code, const Relocation& relocation) const = 0;
 

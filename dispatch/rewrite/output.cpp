@@ -4,6 +4,7 @@
 
 #include "formats/bytes.hpp"
 #include "formats/section_kinds.hpp"
+#include "support/text.hpp"
 
 namespace isakit {
 namespace {
@@ -22,11 +23,12 @@ Output::Output(const Plan& plan)
     placements_.emplace_back(object.sections.size());
     symbols_.emplace_back(object.symbols.size(), no_id);
     if (object.sections.empty()) continue;
-    out_.container = object.container;
+    out_.container = plan.container;
     out_.arch = object.arch;
     out_.properties = object.properties;
     out_.has_landing_pads = object.has_landing_pads;
-    has_unwind_records_ |= object.sections.back().name == unwind_section_name;
+    has_unwind_records_ |= std::any_of(object.sections.rbegin(), object.sections.rend(),
+                                       [](auto& each) { return each.name == unwind_section_name; });
   }
 }
 
@@ -110,8 +112,10 @@ Section Output::copy_header(SectionRef ref) {
     if (!from.group.empty()) section.group = out_.sections[section.owner].group;
   } else if (plan_.of(ref).in_group) {
     const bool keeps_name = plan_.of(ref).kind == SectionPlan::exported || !from.is_loaded();
-    section.group =
-        keeps_name ? from.group : names_.linked(from.group, ref.variant, plan_.of(ref).serves);
+    section.group = plan_.own_names.count(from.group) != 0 && from.is_loaded() && keeps_name
+                        ? names_.of_set(from.group, "own")
+                    : keeps_name ? from.group
+                                 : names_.linked(from.group, ref.variant, plan_.of(ref).serves);
   }
   return section;
 }
@@ -188,12 +192,41 @@ void Output::copy_symbols(SectionRef ref, Placement placement) {
 void Output::export_symbols(SectionRef ref) {
   const Placement placement = place(ref);
   for (const Symbol* original : plan_.variants[ref.variant].symbols_in(ref.section)) {
-    if (original->is_local() || out_.symbols[global(original->name)].is_defined()) continue;
-    Symbol symbol = *original;
-    symbol.section = placement.section;
-    symbol.value += placement.shift;
-    define(std::move(symbol));
+    if (original->is_local()) continue;
+    const SymbolId id = named(original->name);
+    if (out_.symbols[id].is_defined()) continue;
+    Symbol place = *original;
+    place.section = placement.section;
+    place.value += placement.shift;
+    define_as(id, *original, place);
+    const Section& section = plan_.section(ref);
+    if (out_.symbols[id].name == section.group && !is_writable(section) &&
+        !section.relocations.empty() && !starts_with(section.group, "_ZTI")) {
+      add_own_alias(id);
+    }
   }
+}
+
+void Output::define_as(SymbolId id, const Symbol& original, const Symbol& place) {
+  Symbol& symbol = out_.symbols[id];
+  const bool is_hidden = symbol.name != original.name && symbol.visibility() == Symbol::hidden;
+  symbol = {symbol.name, place.value,    place.size,   original.binding,
+            place.type,  original.other, place.section};
+  if (is_hidden) symbol.hide();
+  if (plan_.own_names.count(original.name) != 0) symbol.binding = Symbol::weak;
+  if (plan_.facts.wide.count(original.name) != 0 && out_.sections[place.section].group.empty())
+    explain_missing_name(original.name);
+}
+
+// An object of the set that has this only in some variants goes by the set's own name for it. The
+// alias wins over that object's definition, so that both see one address.
+void Output::add_own_alias(SymbolId original) {
+  if (!format().ranks_definitions) return;
+  Symbol alias = out_.symbols[original];
+  alias.name = names_.of_set(alias.name, "own");
+  alias.binding = Symbol::global;
+  alias.hide();
+  define(std::move(alias));
 }
 
 SymbolId Output::section_symbol(SectionId section) {
@@ -228,10 +261,13 @@ SymbolId Output::define(Symbol symbol) {
 // A function that passes a wide vector has a calling convention for each ISA. Under a name that
 // only this set uses, a call across the set's edge fails to link instead of passing garbage.
 SymbolId Output::named(std::string_view original_name) {
-  if (plan_.facts.wide.count(original_name) == 0) return global(original_name);
-  const SymbolId id =
-      global(names_.of_set(original_name, "passes_a_wide_vector_so_must_be_in_the_set"));
-  out_.symbols[id].hide();
+  const auto own = plan_.own_names.find(original_name);
+  const bool is_own = own != plan_.own_names.end();
+  if (!is_own && plan_.facts.wide.count(original_name) == 0) return global(original_name);
+  const SymbolId id = global(
+      names_.of_set(original_name, is_own ? "own" : "passes_a_wide_vector_so_must_be_in_the_set"));
+  // Another image of the set may share what is complete.
+  if (!is_own || !own->second) out_.symbols[id].hide();
   return id;
 }
 
@@ -248,7 +284,7 @@ Address Output::own_address(VariantId variant, const Symbol& symbol, std::int64_
     // The linker may keep another object's group, where only global names lead.
     for (const Symbol* name : keeper.symbols_in(home.section)) {
       const auto distance = static_cast<std::int64_t>(symbol.value - name->value);
-      if (!name->is_local()) return {global(name->name), addend + distance};
+      if (!name->is_local()) return {named(name->name), addend + distance};
     }
   }
   if (symbol.type == Symbol::section_start) {

@@ -36,6 +36,8 @@ class Output {
   Section copy_header(SectionRef ref);
   void copy_symbols(SectionRef ref, Placement placement);
   void export_symbols(SectionRef ref);
+  void define_as(SymbolId id, const Symbol& original, const Symbol& place);
+  void add_own_alias(SymbolId original);
   SymbolId section_symbol(SectionId section);
   SymbolId absolute_zero();
   SymbolId global(std::string_view name);
@@ -48,6 +50,9 @@ class Output {
   void add_stub(const Stub& stub);
   void add_inner_stub(const Stub& stub);
   void add_split_markers(const Stub& stub);
+  Address link_variant(const Stub& stub, VariantId variant, Address target,
+                       const std::string& group);
+  std::uint64_t keep_attributes(const Stub& stub, Section& code) const;
   void explain_missing_name(const std::string& name);
   Symbol add_stub_code(const Stub& stub, const std::vector<Address>& targets,
                        const std::string& group);

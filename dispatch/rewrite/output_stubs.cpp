@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dispatch/rewrite/output.hpp"
+#include "formats/bytes.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -56,6 +57,26 @@ Address Output::missing_target(const Stub& stub, const std::string& group) {
   return {section_symbol(add_code(plan_.machine.report(name, handler), group)), 0};
 }
 
+// The linker keeps one object's stub for an inline function, and that object may lack a variant
+// that another has. So each real copy is offered under a name, through a jump that the linker keeps
+// one of. A stub goes by that name where it has no copy, and its weak definition is the last
+// resort.
+Address Output::link_variant(const Stub& stub, VariantId variant, Address target,
+                             const std::string& group) {
+  if (!format().ranks_definitions) return target;
+  const bool borrows = (stub.borrows & mask_of(variant)) != 0;
+  const std::string name = names_.linked(least_name(stub), variant, mask_of(variant)) + ".lent";
+  StubRecipe jump;
+  jump.branches = {{0, target}};
+  Section code = plan_.machine.stub(jump).code;
+  code.alignment = 4;
+  const std::uint64_t size = code.size();
+  const SymbolId link =
+      define({name, 0, size, borrows ? Symbol::weak : Symbol::global, Symbol::function,
+              Symbol::hidden, add_code(std::move(code), borrows ? group : name)});
+  return borrows ? Address{link, 0} : target;
+}
+
 Address Output::branch_target(const Stub& stub, VariantId variant, const std::string& group,
                               Address& missing) {
   const Destination& to = stub.destinations[variant];
@@ -71,6 +92,7 @@ Address Output::branch_target(const Stub& stub, VariantId variant, const std::st
     target = {section_symbol(place({to.variant, to.place.section}).section),
               static_cast<std::int64_t>(to.place.offset)};
   }
+  if (stub.lends) return link_variant(stub, variant, target, group);
   if (stub.linkage != Stub::split) return target;
 
   // Each variant goes by a global name, so that another object's code overrides the report.
@@ -84,6 +106,30 @@ Address Output::branch_target(const Stub& stub, VariantId variant, const std::st
               there.section};
   link.hide();
   return {define(std::move(link)), 0};
+}
+
+// A pointer to the function is now the stub's, so that takes its alignment, and the bytes before it
+// that say what its type is. The entry moves behind those.
+std::uint64_t Output::keep_attributes(const Stub& stub, Section& code) const {
+  constexpr std::uint64_t longest_prefix = 64;
+  const auto first = std::find_if(stub.destinations.begin(), stub.destinations.end(),
+                                  [](auto& to) { return to.place.section != no_id; });
+  if (first == stub.destinations.end() || stub.kind == Stub::gate || stub.kind == Stub::inner_call)
+    return 0;
+  std::uint64_t alignment = ~std::uint64_t{0};
+  for (const Destination& to : stub.destinations) {
+    if (to.place.section != no_id)
+      alignment = std::min(alignment, plan_.section({to.variant, to.place.section}).alignment);
+  }
+  code.alignment = std::max(code.alignment, alignment);
+  const std::uint64_t size =
+      plan_.facts.has_prefixes ? std::min(first->place.offset, longest_prefix) : 0;
+  const std::uint64_t entry = align_up(size, code.alignment);
+  code.bytes.insert(
+      0, std::string(entry - size, '\0') + plan_.section({first->variant, first->place.section})
+                                               .bytes.substr(first->place.offset - size, size));
+  for (Relocation& relocation : code.relocations) relocation.offset += entry;
+  return entry;
 }
 
 // Returns the stub's place and size as a local symbol.
@@ -116,13 +162,15 @@ Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targe
 
   MachineCode made = plan_.machine.stub(recipe);
   const std::uint64_t size = made.code.size();
+  const std::uint64_t entry = keep_attributes(stub, made.code);
   const SectionId section = add_code(std::move(made.code), group);
   if (has_unwind_records_) {
     made.unwind.owner = section;
     made.unwind.relocations.front().symbol = section_symbol(section);
+    made.unwind.relocations.front().addend = static_cast<std::int64_t>(entry);
     out_.add(std::move(made.unwind));
   }
-  return {{}, 0, size, Symbol::local, Symbol::function, 0, section};
+  return {{}, entry, size, Symbol::local, Symbol::function, 0, section};
 }
 
 // Where only global names are involved, the linker keeps one object's stub.
@@ -190,7 +238,13 @@ void Output::explain_missing_name(const std::string& name) {
   if (!format().has_link_warnings) return;
   Section warning;
   warning.name = ".gnu.warning." + name;
-  warning.bytes = "isacc: " + quoted(demangle(name)) +
+  const std::string& cause = plan_.facts.wide.at(name);
+  const std::string readable = demangle(name);
+  warning.bytes = "isacc: " + quoted(readable) +
+                  (cause.empty() ? ""
+                   : cause == readable.substr(0, readable.find('('))
+                       ? " has a callback that"
+                       : " leads to " + quoted(cause) + ", which") +
                   " passes a vector wider than the baseline's by value, so only its own set can "
                   "call it. Pass the vector by reference, or dispatch the caller in the same set.";
   out_.add(std::move(warning));
@@ -201,7 +255,10 @@ void Output::add_stub(const Stub& stub) {
   if (stub.linkage == Stub::split) add_split_markers(stub);
   std::string group;
   if (stub.linkage != Stub::plain) {
-    group = names_.of_set(least_name(stub), "stub" + std::to_string(stub.names.size()));
+    group = names_.of_set(least_name(stub), (stub.linkage == Stub::own ? "own"
+                                             : stub.lends              ? "lender"
+                                                                       : "stub") +
+                                                std::to_string(stub.names.size()));
   }
   std::vector<Address> targets(plan_.variant_count());
   Address missing;
@@ -215,13 +272,14 @@ void Output::add_stub(const Stub& stub) {
   SymbolId public_name = no_id;
   for (const Symbol* original : stub.names) {
     if (original->is_local()) continue;
-    Symbol& symbol = out_.symbols[public_name = named(original->name)];
-    const bool is_renamed = symbol.name != original->name;
-    symbol = {symbol.name, entry.value,     entry.size,   original->binding,
-              entry.type,  original->other, entry.section};
-    if (is_renamed) symbol.hide();
-    if (is_renamed && stub.linkage != Stub::merged) explain_missing_name(original->name);
+    public_name = named(original->name);
+    define_as(public_name, *original, entry);
+    if (stub.linkage == Stub::split && plan_.facts.wide.count(original->name) != 0)
+      explain_missing_name(original->name);
   }
+  if (stub.linkage == Stub::merged && stub.is_compared && !stub.lends && stub.names.size() == 1 &&
+      out_.symbols[public_name].name == least_name(stub))
+    add_own_alias(public_name);
   // A local label cannot be overridden, as a local alias of the function could not be. It is an
   // assembler's temporary where there is a better name to show.
   entry.name = public_name != no_id ? ".Lstub"
@@ -229,7 +287,10 @@ void Output::add_stub(const Stub& stub) {
                                     : names_.of_set("isakit", "gate");
   if (public_name != no_id && stub.kind != Stub::resolver)
     entry = {entry.name, entry.value, 0, Symbol::local, Symbol::untyped, 0, entry.section};
-  stub_symbols_.push_back(group.empty() ? out_.add(std::move(entry)) : public_name);
+  // Where nothing can override a name, it serves, and its type puts the stub into the table of
+  // control-flow guard.
+  const bool has_label = group.empty() && (format().can_interpose || public_name == no_id);
+  stub_symbols_.push_back(has_label ? out_.add(std::move(entry)) : public_name);
 }
 
 void Output::fill_gate_list(const GateList& list) {

@@ -10,7 +10,8 @@ bool can_merge(const Stub& known, const Stub& added) {
     return false;
   }
   if (!added.names.empty()) {
-    return known.linkage == added.linkage && known.destinations == added.destinations;
+    return known.linkage == added.linkage && known.borrows == added.borrows &&
+           known.destinations == added.destinations;
   }
   for (std::size_t at = 0; at < known.destinations.size(); ++at) {
     const Destination& had = known.destinations[at];
@@ -56,6 +57,7 @@ Plan::Plan(const ManifestSet& manifest_set, std::vector<Object> objects, const S
   variants.reserve(objects.size());
   for (VariantId id = 0; id < objects.size(); ++id) {
     const Variant& variant = variants.emplace_back(std::move(objects[id]), machine);
+    if (variant.section_count() != 0) container = variant.object().container;
     sections[id].resize(variant.section_count());
     for (SectionId section = 0; section < variant.section_count(); ++section) {
       sections[id][section].home = {id, section};
@@ -68,6 +70,13 @@ bool Plan::can_run(VariantId variant, VariantId lower) const {
   return includes(set.isas[variant].features, set.isas[lower].features);
 }
 
+bool Plan::is_imported(std::string_view name) const {
+  return std::any_of(variants.begin(), variants.end(), [&](const Variant& variant) {
+    const Symbol* const symbol = variant.global(name);
+    return symbol != nullptr && !symbol->is_defined();
+  });
+}
+
 StubId Plan::add_stub(Stub stub) {
   if (stub.kind == Stub::gate) {
     stubs.push_back(std::move(stub));
@@ -76,10 +85,18 @@ StubId Plan::add_stub(Stub stub) {
   StubId id = find_mergeable(*this, stub);
   if (id == no_id) {
     id = static_cast<StubId>(stubs.size());
-    stubs.push_back(
-        {stub.kind, stub.linkage, std::vector<Destination>(variants.size()), {}, stub.model});
+    stubs.push_back({stub.kind,
+                     stub.linkage,
+                     stub.borrows,
+                     false,
+                     false,
+                     std::vector<Destination>(variants.size()),
+                     {},
+                     stub.model});
   }
   Stub& known = stubs[id];
+  known.lends |= stub.lends;
+  known.is_compared |= stub.is_compared;
   if (stub.kind == Stub::python_module) known.kind = stub.kind;
   for (VariantId variant = 0; variant < variant_count(); ++variant) {
     const Destination& destination = stub.destinations[variant];
@@ -99,7 +116,8 @@ bool Plan::binds_locally(VariantId variant, const Symbol& function) const {
   // Every definition of an inline function means the same.
   if (function.is_local() || !variants[variant].section(function.section).group.empty())
     return true;
-  return function.binding == Symbol::global &&
+  return function.binding == Symbol::global && !facts.calls_by_name &&
+         facts.redirected.count(function.name) == 0 &&
          (!facts.interposable || function.visibility() != Symbol::visible);
 }
 

@@ -45,10 +45,16 @@ struct Stub {
   enum Linkage : std::uint8_t {
     plain,
     merged,  ///< an inline function: the linker keeps one object's stub
+    own,     ///< the same, among the set's objects alone
     split,   ///< some variants lack the function, and another object may supply those
   };
   Kind kind = function;
   Linkage linkage = plain;
+  /// For an inline function: the variants in which another object's copy is better than this
+  /// stub's destination, and whether other objects' stubs may need this one's copies.
+  VariantMask borrows = 0;
+  bool lends = false;
+  bool is_compared = false;  ///< the program can see its address, and not only call through it
   std::vector<Destination> destinations;  ///< by variant
   std::vector<const Symbol*> names;       ///< the original symbols that now stand for the stub
   const Symbol* model = nullptr;          ///< a symbol of the function, if it has one
@@ -97,6 +103,7 @@ struct Plan {
   const ManifestSet& set;
   const SourceFacts& facts;
   const Machine& machine;
+  Container container = Container::elf;
   std::vector<Variant> variants;
   std::vector<std::vector<SectionPlan>> sections;  ///< by variant
   std::vector<Stub> stubs;
@@ -105,6 +112,9 @@ struct Plan {
   std::vector<PlaceMap<StubId>> stub_in_slot;           ///< by variant and a relocation's place
   std::vector<PlaceMap<bool>> taken_addresses;          ///< by variant; true if code takes it
   std::vector<GateList> gate_lists;
+  /// Inline functions and vtables that go by a name of the set's own, since other code must not get
+  /// them in place of its copy. The value says whether every variant has it.
+  std::unordered_map<std::string_view, bool> own_names;
 
   VariantId variant_count() const { return static_cast<VariantId>(variants.size()); }
   const Section& section(SectionRef ref) const {
@@ -116,6 +126,9 @@ struct Plan {
 
   /// Whether `lower`'s code runs wherever `variant` is selected.
   bool can_run(VariantId variant, VariantId lower) const;
+
+  /// Whether some variant leaves it to another file to define that name.
+  bool is_imported(std::string_view name) const;
 
   /// Adds the stub, or finds the one that leads to the same places, and returns its id.
   StubId add_stub(Stub stub);

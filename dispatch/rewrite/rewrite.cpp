@@ -1,11 +1,50 @@
 #include "dispatch/rewrite/rewrite.hpp"
 
+#include "dispatch/rewrite/embedded_data.hpp"
 #include "dispatch/rewrite/output.hpp"
 #include "dispatch/rewrite/plan.hpp"
+#include "formats/bytes.hpp"
+#include "support/text.hpp"
 
 namespace isakit {
+namespace {
+
+// Whether one is a call or a taken address decides what it must point at.
+void refuse_unknown_relocations(const ManifestSet& set, const std::vector<Object>& variants) {
+  const Machine& machine = machine_of(set.isas.front().arch);
+  for (const Object& object : variants) {
+    for (const Section& section : object.sections) {
+      for (const Relocation& relocation : section.relocations) {
+        if (relocation.type >= Relocation::first_of_format || machine.knows(relocation.type))
+          continue;
+        throw FormatError("its section " + quoted(section.name) +
+                          " has a relocation of a type that isacc does not know (" +
+                          std::to_string(relocation.type) + ")");
+      }
+    }
+  }
+}
+
+NameSet names_above_baseline(const Plan& plan) {
+  NameSet names;
+  for (const Variant& variant : plan.variants) {
+    for (const Symbol& symbol : variant.object().symbols) {
+      const Symbol* const at_baseline = plan.variants.front().global(symbol.name);
+      if (!symbol.is_local() && symbol.is_defined() &&
+          (at_baseline == nullptr || !at_baseline->is_defined()) &&
+          (symbol.section == no_id || variant.section(symbol.section).group.empty())) {
+        names.insert(symbol.name);
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
 
 Object rewrite(const ManifestSet& set, std::vector<Object> variants, const SourceFacts& facts) {
+  refuse_unknown_relocations(set, variants);
+  separate_embedded_data(variants, machine_of(set.isas.front().arch));
   Plan plan(set, std::move(variants), facts);
   plan_functions(plan);
   plan_shared_data(plan);
@@ -13,7 +52,10 @@ Object rewrite(const ManifestSet& set, std::vector<Object> variants, const Sourc
   plan_groups(plan);
   plan_folding(plan);
   plan_inner_calls(plan);
-  return Output(plan).build();
+  Object merged = Output(plan).build();
+  mark_partial_names(merged, names_above_baseline(plan));
+  mark_weak_names(merged, weak_names(plan.variants.front().object()));
+  return merged;
 }
 
 }  // namespace isakit

@@ -13,14 +13,31 @@ namespace isakit {
 
 /// What the objects do not show.
 struct SourceFacts {
-  bool interposable = false;  ///< built for a shared library, whose exports can be overridden
-  NameSet instantiated;       ///< explicitly instantiated functions
-  NameSet wide;               ///< functions that pass a vector wider than the baseline's by value
+  bool interposable = false;   ///< built for a shared library, whose exports can be overridden
+  bool calls_by_name = false;  ///< the compiler assumed nothing of any function that it calls
+  bool has_prefixes = false;   ///< the bytes before a function say what its type is
+  NameSet redirected;          ///< by the link that follows
+  NameSet instantiated;        ///< inline functions and their like that other files may rely on
+  NameSet dependent;           ///< those that mean something different at different ISAs
+  NameSet of_this_source;      ///< those of them that hold no such name of a header's
+  /// What passes a vector wider than the baseline's by value, or leads to a callback or a virtual
+  /// function that does. The value is the name of that, or empty.
+  std::map<std::string, std::string, std::less<>> wide;
 };
 
 /// `variants` has an object for each of the set's ISAs; it is empty where the source is not
 /// compiled. The result still needs the loader. Throws Error for what cannot be made right.
 Object rewrite(const ManifestSet& set, std::vector<Object> variants, const SourceFacts& facts);
+
+/// The names that the object defines weakly, or does without if nothing defines them.
+NameSet weak_names(const Object& object);
+
+/// Makes the link fail if one of these is defined by a set for only some ISAs. A linker cannot
+/// choose by the CPU, so the others would see it too.
+void mark_weak_names(Object& object, const NameSet& names);
+
+/// The other side of that: the names that the baseline lacks.
+void mark_partial_names(Object& object, const NameSet& names);
 
 /// The name of one of a set's own symbols in the loader, such as "choice".
 std::string loader_symbol(const ManifestSet& set, std::string_view role);

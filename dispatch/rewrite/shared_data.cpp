@@ -15,7 +15,7 @@ constexpr std::size_t no_node = ~std::size_t{0};
 bool may_stay_per_variant(const Plan& plan, const DataNode& node) {
   return std::all_of(node.members.begin(), node.members.end(), [&](SectionRef member) {
     const Section& section = plan.section(member);
-    if (section.group.empty()) {
+    if (section.group.empty() || (is_user_named(section) && has_bounds_symbols(section))) {
       return node.points_into_code &&
              !plan.variants[member.variant].defines_globals(member.section);
     }
@@ -23,13 +23,43 @@ bool may_stay_per_variant(const Plan& plan, const DataNode& node) {
   });
 }
 
-// A header's constant that the baseline does not use may have another value there, and this copy
-// could be the one that the linker gives to baseline code. Type information and one-byte tags are
-// compared by address, and do not follow the ISA.
-bool may_differ_from_baseline(const Plan& plan, const DataNode& node) {
+// A class with a virtual function that is not inline has its vtable in one file, for all the
+// others.
+bool is_only_vtable(const Plan& plan, SectionRef ref) {
+  const Variant& variant = plan.variants[ref.variant];
+  const std::string& name = plan.section(ref).group;
+  const Symbol* const vtable = starts_with(name, "_ZTV") ? variant.global(name) : nullptr;
+  if (vtable == nullptr || vtable->section == no_id) return false;
+  const std::string type = name[4] == 'N' ? name.substr(5, name.size() - 6) : name.substr(4);
+  const std::vector<Relocation>& slots = variant.section(vtable->section).relocations;
+  return std::any_of(slots.begin(), slots.end(), [&](const Relocation& slot) {
+    const Symbol* const function = variant.resolve(variant.section(vtable->section), slot).symbol;
+    if (function == nullptr || !starts_with(function->name, "_ZN")) return false;
+    return function->name.find(type) == function->name.find_first_not_of("KVRO", 3) &&
+           (function->section == no_id || variant.section(function->section).group.empty());
+  });
+}
+
+// Whether the set must have a constant of a header's to itself. Type information and one-byte tags
+// are compared by address, and do not follow the ISA.
+bool is_kept_apart(const Plan& plan, const DataNode& node) {
+  const SectionRef first = node.members.front();
+  const std::string& name = plan.section(first).group;
+  if (!node.is_root || name.empty() || plan.section(first).size() <= 1 ||
+      starts_with(name, "_ZTI") || starts_with(name, "_ZTS") ||
+      plan.facts.instantiated.count(name) != 0 || is_only_vtable(plan, first)) {
+    return false;
+  }
+  return plan.facts.dependent.count(name) != 0 || node.points_at_own_name ||
+         (!node.slots.empty() && node.members.size() != plan.variant_count());
+}
+
+// The variants may have only part of what differs, so only a vtable is trusted to be the
+// same in every object.
+bool can_have_own_name(const Plan& plan, const DataNode& node) {
   const Section& section = plan.section(node.members.front());
-  return node.members.front().variant != 0 && section.size() > 1 &&
-         !starts_with(section.group, "_ZTI") && !starts_with(section.group, "_ZTS");
+  return !plan.is_imported(section.group) &&
+         (starts_with(section.group, "_ZT") || plan.facts.dependent.count(section.group) == 0);
 }
 
 class DataPlanner {
@@ -45,8 +75,9 @@ class DataPlanner {
     const std::vector<std::size_t> differing =
         propagate([&](const DataNode& node) { return !node.difference.empty(); });
     const std::vector<std::size_t> unfit = propagate([&](const DataNode& node) {
-      return !is_required(node) && (node.points_at_private_inline ||
-                                    (node.is_root && may_differ_from_baseline(plan_, node)));
+      return !is_required(node) &&
+             (node.points_at_private_inline ||
+              (is_kept_apart(plan_, node) && !can_have_own_name(plan_, node)));
     });
     std::vector<std::size_t> exported;
     for (std::size_t id = 0; id < nodes_.size(); ++id) {
@@ -55,6 +86,7 @@ class DataPlanner {
         exported.push_back(id);
       } else if (nodes_[id].is_root && differing[id] == no_node && unfit[id] == no_node) {
         exported.push_back(id);
+        if (is_kept_apart(plan_, nodes_[id])) take_own_names(nodes_[id]);
       } else if (nodes_[id].is_root) {
         for (const SectionRef& member : nodes_[id].members) plan_.of(member).has_address = true;
       }
@@ -63,6 +95,17 @@ class DataPlanner {
   }
 
  private:
+  void take_own_names(const DataNode& node) {
+    const SectionRef first = node.members.front();
+    const Variant& variant = plan_.variants[first.variant];
+    for (const SectionId id : variant.group_of(first.section)) {
+      for (const Symbol* symbol : variant.symbols_in(id)) {
+        if (!symbol->is_local())
+          plan_.own_names.emplace(symbol->name, node.members.size() == plan_.variant_count());
+      }
+    }
+  }
+
   bool is_required(const DataNode& node) const {
     return node.is_root && !may_stay_per_variant(plan_, node);
   }

@@ -4,6 +4,7 @@
 #include "formats/bytes.hpp"
 #include "formats/elf/object.hpp"
 #include "isa/architecture.hpp"
+#include "support/text.hpp"
 
 namespace isakit {
 namespace {
@@ -19,6 +20,20 @@ constexpr std::array<std::uint32_t, 11> omitted_types = {
     0x6fff4c03,  // LLVM's address-significance table
     0x6fff4c09,  // LLVM's call graph profile
     0x6ffffff4,  // SFrame
+};
+
+// Those whose contents hold no position that rewriting would change, but through a relocation.
+constexpr std::array<std::uint32_t, 14> copied_types = {
+    elf::sht_progbits,   elf::sht_nobits,     elf::sht_note,
+    elf::sht_init_array, elf::sht_fini_array, elf::sht_preinit_array,
+    0x6fff4c01,  // LLVM's linker options
+    0x6fff4c04,  // LLVM's dependent libraries
+    0x6fff4c0a,  // LLVM's map of basic blocks
+    0x6fff4c0b,  // LLVM's offloading images
+    0x6fff4c0d,  // LLVM's sizes of jump tables
+    0x6ffffff5,  // GNU attributes
+    0x70000001,  // unwind records
+    0x70000003,  // processor attributes
 };
 
 template <class List>
@@ -42,7 +57,7 @@ class Reader {
     for (const ElfSection& each : file_.sections()) {
       if (each.type == elf::sht_group) read_group(each);
       if (each.type == elf::sht_rela) read_relocations(each);
-      if (each.type == sht_crel || (each.type == elf::sht_rel && id_of(each.info) != no_id)) {
+      if (each.type == elf::sht_rel && id_of(each.info) != no_id) {
         throw FormatError("its relocations are not in the usual form (RELA)");
       }
     }
@@ -64,8 +79,13 @@ class Reader {
       for (std::size_t index = 0; index < ids_.size(); ++index) {
         const ElfSection& from = file_.sections()[index];
         if (is_among(omitted_types, from.type) || from.title == property_section_name ||
-            (from.title == unwind_section_name) != unwind) {
+            from.title == ".sframe" || (from.title == unwind_section_name) != unwind) {
           continue;
+        }
+        if (!is_among(copied_types, from.type)) {
+          throw FormatError("its section " + quoted(from.title) +
+                            " is of a type that isacc does not know (" +
+                            (from.type == sht_crel ? "CREL" : std::to_string(from.type)) + ")");
         }
         Section section;
         section.name = from.title;
@@ -189,7 +209,8 @@ ObjectFormat elf_format() {
   format.read = [](std::string_view bytes) { return read_elf_object(ElfFile(bytes)); };
   format.write = write_elf_object;
   format.exported_names = [](const Object&) { return std::vector<std::string>(); };
-  format.can_interpose = format.has_link_warnings = format.searches_for_commons = true;
+  format.can_interpose = format.has_link_warnings = format.searches_for_commons =
+      format.ranks_definitions = true;
   return format;
 }
 

@@ -76,8 +76,6 @@ TEST_CASE("only source text that may need the extra pass gets it") {
   CHECK(may_instantiate_explicitly("#define MAKE(T) template \\\n void f<T>(T);"));
   CHECK_FALSE(may_instantiate_explicitly("template <class T> void f() { T::template g<1>(); }"));
   CHECK_FALSE(may_instantiate_explicitly("// a template for\nextern template class Box<int>;"));
-  CHECK(may_use_wide_vectors("__m256d x;"));
-  CHECK_FALSE(may_use_wide_vectors("std::vector<__m128> x;"));
 }
 
 }  // namespace isakit

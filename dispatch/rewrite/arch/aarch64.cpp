@@ -39,6 +39,12 @@ std::uint32_t distance_to_start(const Section& code, int bits) {
 
 class ArmMachine final : public Machine {
  public:
+  bool knows(std::uint32_t type) const override {
+    constexpr std::uint32_t last_plain = 315, first_tls = 512, last_tls = 573;
+    return type == 0 || (type >= r_abs64 && type <= last_plain) ||
+           (type >= first_tls && type <= last_tls);
+  }
+
   bool is_branch(const Section& /*code*/, const Relocation& relocation) const override {
     return relocation.type == r_call || relocation.type == r_jump ||
            relocation.type == r_conditional_branch || relocation.type == r_test_branch;

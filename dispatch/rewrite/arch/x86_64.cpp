@@ -57,6 +57,8 @@ void emit_branch_to_start(Section& code, std::string_view opcode) {
 
 class X86Machine final : public Machine {
  public:
+  bool knows(std::uint32_t type) const override { return type <= r_rex_gotpcrelx; }
+
   // The byte before a RIP-relative operand is a ModRM byte, which is none of these opcodes.
   bool is_branch(const Section& code, const Relocation& relocation) const override {
     const std::string_view before = std::string_view(code.bytes).substr(0, relocation.offset);

@@ -19,6 +19,8 @@ ISAKIT_SYSTEM_API int WriteFile(void* file, const void* bytes, unsigned size, un
 extern int fflush(void*);
 extern void abort(void) __attribute__((noreturn));
 
+static void end_abnormally(void) { abort(); }
+
 static void write_error(const char* bytes, unsigned size) {
   const int standard_error = -12;
   const unsigned last_error = GetLastError();

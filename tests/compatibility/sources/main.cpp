@@ -8,7 +8,6 @@ static void check_part(const Report& report, int level, int ticket) {
   CHECK_EQ(report.level_at_start_up, level);
   CHECK_EQ(report.inline_level, level);
   CHECK_EQ(report.ticket, ticket);
-  CHECK(report.address == addressed_level);
   CHECK_EQ(std::count(report.numbers.begin(), report.numbers.end(), level), 100);
 }
 
@@ -16,8 +15,12 @@ static void check_part(const Report& report, int level, int ticket) {
 static bool is_safe(int level) { return level >= 1 && level <= expected_level(); }
 
 int main(int, char** argv) {
-  check_part(old_part::report(), expected_level(), 1);
-  check_part(new_part::report(), atoi(argv[1]), 2);
+  const Report old_report = old_part::report(), new_report = new_part::report();
+  check_part(old_report, expected_level(), 1);
+  check_part(new_report, atoi(argv[1]), 2);
+  // The function follows the ISA, so today's part keeps it to itself.
+  CHECK(old_report.address == addressed_level);
+  CHECK_EQ(new_report.address(), atoi(argv[1]));
   CHECK_EQ(next_ticket(), 3);
   CHECK_EQ(initialisations, 1);
   CHECK(is_safe(inline_level()));

@@ -17,7 +17,7 @@ ISAKIT_INLINE enum isakit_status isakit_aarch64_status(struct isakit_cpu* cpu,
 
 /* Code that has no C library defines this as the name of a function of its own. */
 #ifdef ISAKIT_READ_AUXV
-unsigned long ISAKIT_READ_AUXV(const void* source, unsigned long entry);
+extern unsigned long ISAKIT_READ_AUXV(const void* source, unsigned long entry);
 #else
 #define ISAKIT_READ_AUXV isakit_read_auxv
 extern unsigned long isakit_getauxval(unsigned long) __asm__("getauxval");

@@ -1,0 +1,275 @@
+#include "dispatch/checks/dependence.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+constexpr EntityId source_id = 0;
+
+void mix(std::size_t& digest, std::size_t value) {
+  digest = (digest ^ value) * 0x100000001b3 + (digest >> 29);
+}
+
+template <class Value>
+void make_unique(std::vector<Value>& values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+std::string_view last_part(std::string_view scope) {
+  scope.remove_suffix(std::min<std::size_t>(scope.size(), 2));
+  return scope.substr(scope.rfind(':') + 1);
+}
+
+// One declaration of an entity, in one reading.
+struct Meaning {
+  std::size_t digest = 0;
+  bool is_plain_function = false;  // an overload that only some ISAs have changes no other one
+  const Declaration* declaration = nullptr;
+
+  friend bool operator<(const Meaning& a, const Meaning& b) { return a.digest < b.digest; }
+  friend bool operator==(const Meaning& a, const Meaning& b) { return a.digest == b.digest; }
+};
+
+struct Graph {
+  std::vector<Entity> entities = std::vector<Entity>(1);
+  std::unordered_map<std::string, EntityId> ids;
+  std::vector<std::vector<std::vector<Meaning>>> meanings;  // by reading and entity
+};
+
+void locate(Entity& entity, const Reading& reading, const Declaration& each) {
+  const Location first = reading.tokens.list[each.begin].at,
+                 last = reading.tokens.list[each.end - 1].at;
+  entity.file = first.file == 0 ? "" : reading.tokens.files[first.file];
+  entity.first_line = first.line;
+  entity.last_line = last.file == first.file ? last.line : first.line;
+}
+
+// Adds one reading's declarations to the graph.
+class GraphBuilder {
+ public:
+  GraphBuilder(Graph& graph, const Reading& reading)
+      : graph_(graph),
+        reading_(reading),
+        tokens_(reading.tokens),
+        is_baseline_(graph.meanings.empty()) {
+    graph.meanings.emplace_back();
+  }
+
+  void run() {
+    const std::vector<Declaration>& all = reading_.outline.declarations;
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      add(all[at], at < reading_.holds_wide_vector.size() && reading_.holds_wide_vector[at]);
+    }
+    for (std::vector<Meaning>& each : graph_.meanings.back()) make_unique(each);
+  }
+
+ private:
+  bool is_in_source(const Declaration& each) const { return tokens_.list[each.begin].at.file == 0; }
+
+  EntityId declare(const Declaration& each, std::string_view name) {
+    const std::string_view member = is_in_source(each) ? each.member : "";
+    const auto [entry, is_new] = graph_.ids.try_emplace(
+        each.scope + std::string(name) + " " + std::string(member), graph_.entities.size());
+    if (is_new) {
+      Entity& entity = graph_.entities.emplace_back();
+      entity.scope = each.scope;
+      entity.name = name;
+      entity.member = member;
+      entity.is_function = each.kind == Declaration::function && each.member.empty();
+      locate(entity, reading_, each);
+    }
+    graph_.entities[entry->second].is_in_baseline |= is_baseline_;
+    std::vector<EntityId>& namesakes = visible_[name];
+    if (member.empty() && std::count(namesakes.begin(), namesakes.end(), entry->second) == 0)
+      namesakes.push_back(entry->second);
+    return entry->second;
+  }
+
+  bool can_mean(const Entity& entity, std::size_t at, const Declaration& user) const {
+    const Outline& outline = reading_.outline;
+    const bool is_opened = outline.opened.count(last_part(entity.scope)) != 0;
+    if (tokens_[at - 1] != "::") {
+      return starts_with(user.scope, entity.scope) || is_opened ||
+             (entity.is_function && tokens_[at + 1] == "(");
+    }
+    const std::string_view qualifier = tokens_[at - 2];
+    if (qualifier == ">" || qualifier == "std") return qualifier == last_part(entity.scope);
+    if (outline.namespaces.count(qualifier) != 0)
+      return qualifier == last_part(entity.scope) || is_opened;
+    // An alias of a namespace, an inline one, a template's parameter, or nothing but a keyword.
+    const auto known = visible_.find(qualifier);
+    return known == visible_.end() || !entity.scope.empty();
+  }
+
+  // What the tokens in that range name.
+  std::vector<EntityId> look_up(const Declaration& user, std::size_t end) const {
+    std::vector<EntityId> found;
+    std::unordered_set<std::string_view> locals;
+    for (std::size_t at = user.begin; at < end; ++at) {
+      const auto namesakes = is_word(tokens_[at]) ? visible_.find(tokens_[at]) : visible_.end();
+      if (namesakes == visible_.end() || tokens_[at - 1] == "." || tokens_[at - 1] == "->")
+        continue;
+      const bool is_variable =
+          is_builtin_type(tokens_[at - 1]) && is_one_of(tokens_[at + 1], " = , ) ; [ : ");
+      if (is_variable && user.kind == Declaration::function) locals.insert(tokens_[at]);
+      if (is_variable ||
+          (locals.count(tokens_[at]) != 0 && tokens_[at - 1] != "::" && tokens_[at + 1] != "("))
+        continue;
+      for (const EntityId id : namesakes->second) {
+        if (can_mean(graph_.entities[id], at, user)) found.push_back(id);
+      }
+    }
+    make_unique(found);
+    return found;
+  }
+
+  void link(EntityId from, const std::vector<EntityId>& to) {
+    Entity& entity = graph_.entities[from];
+    entity.named.insert(entity.named.end(), to.begin(), to.end());
+    if (is_baseline_)
+      entity.named_at_baseline.insert(entity.named_at_baseline.end(), to.begin(), to.end());
+  }
+
+  // The same tokens can name different things, as under a `using namespace` that follows the ISA.
+  std::size_t digest_of(const Declaration& each, std::size_t end,
+                        const std::vector<EntityId>& named) const {
+    std::size_t digest = 0;
+    for (std::size_t at = each.begin; at < end; ++at)
+      mix(digest, std::hash<std::string_view>()(tokens_[at]));
+    for (const EntityId id : named) {
+      if (!graph_.entities[id].scope.empty() && !graph_.entities[id].is_function) mix(digest, id);
+    }
+    return digest;
+  }
+
+  // Nothing spells the name of an operator, or of a specialisation of a library's template. They
+  // come with the types that they are for.
+  std::vector<EntityId> owners_of(const Declaration& each) {
+    const bool is_unspelled =
+        each.names.front() == "operator" || (each.is_specialisation && each.scope == "std::");
+    std::vector<EntityId> owners;
+    if (!is_unspelled) {
+      for (const std::string_view name : each.names) owners.push_back(declare(each, name));
+      return owners;
+    }
+    std::size_t end = each.begin;
+    while (end < each.head_end && tokens_[end] != "{") ++end;
+    for (const EntityId id : look_up(each, end)) {
+      if (types_.count(id) != 0 && is_in_source(each) == graph_.entities[id].file.empty())
+        owners.push_back(id);
+    }
+    return owners;
+  }
+
+  void add(const Declaration& each, bool holds_wide_vector) {
+    const bool is_one_copy = each.is_out_of_line() && each.has_body;
+    const bool adds_no_meaning = each.names.empty() || (is_one_copy && !each.member.empty());
+    const std::vector<EntityId> owners =
+        adds_no_meaning ? std::vector<EntityId>() : owners_of(each);
+    if (is_in_source(each) || is_one_copy) link(source_id, look_up(each, each.end));
+    if (owners.empty()) return;
+    const bool is_forward = each.kind == Declaration::variable &&
+                            is_one_of(tokens_[each.end - 3], " struct class union enum ");
+    // A source's own definition of a header's function or variable is the only one.
+    const bool is_own =
+        is_in_source(each) && !graph_.entities[owners.front()].file.empty() && !each.is_template;
+    const std::size_t end = is_one_copy ? each.head_end : each.end;
+    const std::vector<EntityId> named = look_up(each, end);
+    const Meaning meaning{
+        digest_of(each, end, named),
+        each.kind == Declaration::function && !each.is_template && !each.is_specialisation, &each};
+    graph_.meanings.back().resize(graph_.entities.size());
+    for (const EntityId id : owners) {
+      if (each.kind == Declaration::type) types_.insert(id);
+      if (is_forward || (is_own && each.kind != Declaration::type && !each.is_inline)) continue;
+      Entity& entity = graph_.entities[id];
+      // Other sources know a type that this one completes only by its name.
+      if (is_own || (holds_wide_vector && !entity.holds_wide_vector))
+        locate(entity, reading_, each);
+      entity.holds_wide_vector |= holds_wide_vector;
+      graph_.meanings.back()[id].push_back(meaning);
+      // An enumeration's names all lead to its first, which keeps the work linear.
+      link(id, id == owners.front() ? named : std::vector<EntityId>{owners.front()});
+    }
+  }
+
+  Graph& graph_;
+  const Reading& reading_;
+  const Tokens& tokens_;
+  bool is_baseline_;
+  std::unordered_map<std::string_view, std::vector<EntityId>> visible_;  // declared so far
+  std::unordered_set<EntityId> types_;
+};
+
+// A declaration of `a` that `b` lacks, unless one of them only adds overloads to the other.
+const Declaration* find_difference(const std::vector<Meaning>& a, const std::vector<Meaning>& b) {
+  std::vector<Meaning> only_a, only_b;
+  std::set_difference(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(only_a));
+  std::set_difference(b.begin(), b.end(), a.begin(), a.end(), std::back_inserter(only_b));
+  for (const Meaning& each : only_a) {
+    if (!only_b.empty() || !each.is_plain_function) return each.declaration;
+  }
+  return nullptr;
+}
+
+void compare(Graph& graph, const std::vector<Reading>& readings) {
+  for (auto& of_reading : graph.meanings) of_reading.resize(graph.entities.size());
+  for (EntityId id = 1; id < graph.entities.size(); ++id) {
+    Entity& entity = graph.entities[id];
+    for (std::size_t a = 0; a < readings.size(); ++a) {
+      for (std::size_t b = 0; b < readings.size() && !entity.differs; ++b) {
+        if (a == b || graph.meanings[b][id].empty()) continue;
+        const Declaration* const unlike =
+            find_difference(graph.meanings[a][id], graph.meanings[b][id]);
+        entity.differs = unlike != nullptr;
+        if (entity.differs && !entity.file.empty()) locate(entity, readings[a], *unlike);
+      }
+    }
+  }
+}
+
+void propagate(std::vector<Entity>& entities) {
+  std::vector<std::vector<EntityId>> users(entities.size());
+  std::vector<EntityId> pending;
+  for (EntityId id = 0; id < entities.size(); ++id) {
+    Entity& entity = entities[id];
+    make_unique(entity.named);
+    make_unique(entity.named_at_baseline);
+    for (const EntityId used : entity.named) users[used].push_back(id);
+    entity.is_dependent |= entity.is_cause();
+    if (entity.is_dependent) pending.push_back(id);
+  }
+  while (!pending.empty()) {
+    const EntityId id = pending.back();
+    pending.pop_back();
+    for (const EntityId user : users[id]) {
+      if (!std::exchange(entities[user].is_dependent, true)) pending.push_back(user);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Entity> find_dependence(const std::vector<Reading>& readings,
+                                    const std::function<bool(const std::string&)>& tests_isa) {
+  Graph graph;
+  for (const Reading& reading : readings) GraphBuilder(graph, reading).run();
+  compare(graph, readings);
+  // What a header would mean at the baseline is not known where only higher ISAs include it.
+  const Words& seen = readings.front().tokens.files;
+  const NameSet at_baseline(seen.begin(), seen.end());
+  for (Entity& entity : graph.entities) {
+    entity.is_dependent =
+        !entity.file.empty() && at_baseline.count(entity.file) == 0 && tests_isa(entity.file);
+  }
+  propagate(graph.entities);
+  return std::move(graph.entities);
+}
+
+}  // namespace isakit
