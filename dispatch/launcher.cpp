@@ -4,6 +4,7 @@
 #include <iostream>
 #include <iterator>
 
+#include "dispatch/checks/linked.hpp"
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/modules.hpp"
@@ -30,6 +31,10 @@ bool has_role(const Options& options, const Command& command, Role role) {
   return std::any_of(command.arguments.begin(), command.arguments.end(), [&](const Argument& each) {
     return is_ours(options, each) && role_of(options, each.text()) <= role;
   });
+}
+
+fs::path program_of(const Command& command) {
+  return fs::u8path(command.output.empty() ? "a.out" : command.output);
 }
 
 Words output_flags(const Command& command) {
@@ -208,7 +213,7 @@ class Launcher {
   }
 
   int compile_and_link() {
-    const fs::path program = fs::u8path(command_.output.empty() ? "a.out" : command_.output);
+    const fs::path program = program_of(command_);
     std::error_code ignored;
     std::optional<TemporaryFolder> folder;
     const fs::path beside =
@@ -227,8 +232,10 @@ class Launcher {
       argument = {Argument::other_input, {object.u8string()}, {}};
     }
     if (status != 0) return status;
-    return run_attached(options_.compiler + compiler_->unused_option_flags() + to_words(arguments) +
-                        output_flags(command_));
+    status = run_attached(options_.compiler + compiler_->unused_option_flags() +
+                          to_words(arguments) + output_flags(command_));
+    if (status == 0) warn_of_crossings(program, options_.arguments);
+    return status;
   }
 
   const Options& options_;
@@ -254,6 +261,10 @@ int launch(const Options& options) {
   const int status =
       run_attached(options.launcher + options.compiler + without_cmake_pch(options.arguments));
   if (status == 0) extend_dependencies(options, command.dependencies);
+  if (status == 0 && command.mode == Command::link &&
+      std::any_of(command.arguments.begin(), command.arguments.end(), is_input)) {
+    warn_of_crossings(program_of(command), arguments);
+  }
   return status;
 }
 

@@ -51,9 +51,12 @@ Object merge_variants(const Job& job, Variants& variants) {
   const Survey survey(job, variants.files, variants.compiled, has_merged_symbols(variants));
   const SourceFacts facts = inspect_source(job, variants, survey);
   Object merged = rewrite(job.set, std::move(variants.objects), facts);
+  add_address_aliases(merged, set_for(job.options, merged.arch, Role::dispatched));
   add_loader(merged, job.set, job.compiler, job.cache);
-  add_use_record(merged, job.set.held ? uses_from_outside(job, variants.files)
-                                      : use_record(job, survey, false));
+  add_use_record(
+      merged,
+      job.set.held ? uses_from_outside(job, variants.files) : use_record(job, survey, false),
+      {true, !job.compiler.links_with_plugin()});
   const UseRecord exported{"", "", exported_uses(job, survey)};
   add_use_record(merged, exported);
   for (const SharedUse& use : exported.uses)
@@ -93,11 +96,14 @@ int mark_outside_source(const Job& job, const std::function<int(const Words&)>& 
   }
   try {
     Object object = read_object(read_file(job.output));
-    const std::size_t sections = object.sections.size();
+    const std::pair size(object.sections.size(), object.symbols.size());
     add_use_record(object, record);
-    if (!uses_lto(job.inherited) || !record.uses.empty())
+    if (!uses_lto(job.inherited) || !record.uses.empty()) {
       mark_weak_names(object, weak_names(object));
-    if (object.sections.size() != sections) replace_file(job.output, write_object(object));
+      add_address_aliases(object, set_for(job.options, object.arch, Role::dispatched));
+    }
+    if (size != std::pair(object.sections.size(), object.symbols.size()))
+      replace_file(job.output, write_object(object));
   } catch (const FormatError& error) {
     if (!record.uses.empty()) {
       throw Error("cannot record its ISA-dependent declarations in the object that " +

@@ -52,6 +52,9 @@ struct Section {
 struct Symbol {
   /// A format may use other values of these too.
   static constexpr std::uint8_t local = 0, global = 1, weak = 2;
+  /// As global, for a symbol of a group, but `objcopy --localize-hidden` leaves it alone. Made
+  /// local, it would be lost to the objects whose copies of the group this one displaces.
+  static constexpr std::uint8_t of_group = 10;
   static constexpr std::uint8_t untyped = 0, variable = 1, function = 2, section_start = 3,
                                 file = 4, thread_variable = 6, ifunc = 10;
   static constexpr std::uint8_t visible = 0, hidden = 2, visibility_mask = 3;
@@ -100,6 +103,7 @@ struct ObjectFormat {
   std::vector<std::string> (*exported_names)(const Object& object) = nullptr;
 
   bool can_interpose = false;         ///< another image's function can replace one of a library
+  bool can_prelink = false;           ///< linkers can join objects into one
   bool has_link_warnings = false;     ///< a section's text is shown when a name is referred to
   bool searches_for_commons = false;  ///< a common symbol brings in a static library's member
   bool ranks_definitions = false;     ///< in groups too, a strong one wins over a weak one

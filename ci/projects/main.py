@@ -45,7 +45,10 @@ class Tree:
 
 
 def make_tree(project: Project, kind: str, work: Path) -> Tree:
-    launcher = ["isacc", *project.isacc_options.split()] if kind == "fat" else []
+    folder = work / f"{project.package}-{kind}"
+    timed = [str(HERE / "timed"), str(folder / "isacc-seconds")]
+    compiles = [f"--launcher={word}" for word in (HERE / "timed", folder / "compiler-seconds")]
+    launcher = [*timed, "isacc", *compiles, *project.isacc_options.split()] if kind == "fat" else []
     flags = [] if kind == "fat" else [f"-march={kind}", "-ffp-contract=off"]
     environment = {
         "CC": " ".join([*launcher, "gcc", *flags]),
@@ -57,17 +60,25 @@ def make_tree(project: Project, kind: str, work: Path) -> Tree:
         "REPEAT": "1",
         "CMAKE_C_COMPILER_LAUNCHER": "",
     }
-    return Tree(work / f"{project.package}-{kind}", environment)
+    return Tree(folder, environment)
 
 
-def build(project: Project, tree: Tree, archive: Path, reuse: bool) -> float:
+def build(project: Project, tree: Tree, archive: Path, reuse: bool) -> list[float]:
+    """The CPU seconds of the whole build, of isacc with all that it runs, and of its compiles."""
     stamp = tree.folder / "build-seconds"
     if not (reuse and stamp.exists()):
         shutil.rmtree(tree.folder, ignore_errors=True)
         debian_sources.unpack(archive, tree.folder)
         tree.run(project.prepare)
-        stamp.write_text(str(tree.run(project.build)[1]))
-    return float(stamp.read_text())
+        logs = [tree.folder / f"{part}-seconds" for part in ("isacc", "compiler")]
+        for log in logs:
+            log.write_text("")
+        said, seconds = tree.run(f"({project.build}) 2>&1")
+        if "isacc: warning" in said or "warning: isacc" in said:
+            raise SystemExit(f"{said}\nreal-projects: isacc warns of {project.name}.")
+        parts = [sum(map(float, log.read_text().split())) for log in logs]
+        stamp.write_text(" ".join(map(str, [seconds, *parts])))
+    return [float(word) for word in stamp.read_text().split()]
 
 
 def stripped_size(project: Project, tree: Tree) -> int:
@@ -124,9 +135,9 @@ def main() -> None:
     os.environ["PATH"] = f"{arguments.isacc.resolve().parent}:{os.environ['PATH']}"
     write_text(work)
     print(f"Levels that run here: {', '.join(host_levels())}", file=sys.stderr)
-    print("| Project | KB, baseline | KB, fat | Size | Build | Speed: baseline | Speed: native |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    totals = [0.0] * 4
+    print("| Project | KB, baseline | KB, fat | Size | Build | isacc | Speed: baseline | native |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    totals = [0.0] * 6
     for project in PROJECTS:
         if arguments.names and project.name not in arguments.names:
             continue
@@ -140,7 +151,7 @@ def main() -> None:
         if not arguments.no_tests:
             check(project, *compared[:2])
         fat, baseline, native = best_times(project, compared)
-        figures = [size, fat_size, seconds["x86-64"], seconds["fat"]]
+        figures = [size, fat_size, seconds["x86-64"][0], *seconds["fat"]]
         totals = [total + figure for total, figure in zip(totals, figures, strict=True)]
         title = f"{project.name} {debian_sources.version(archive)}"
         print(f"{cells(title, figures)} {baseline / fat:.2f} | {native / fat:.2f} |", flush=True)
@@ -148,10 +159,10 @@ def main() -> None:
 
 
 def cells(title: str, figures: list[float]) -> str:
-    size, fat_size, seconds, fat_seconds = figures
+    size, fat_size, seconds, fat_seconds, isacc_seconds, compiler_seconds = figures
     return (
         f"| {title} | {size / 1024:.0f} | {fat_size / 1024:.0f} | {fat_size / size:.2f} "
-        f"| {fat_seconds / seconds:.2f} |"
+        f"| {fat_seconds / seconds:.2f} | {isacc_seconds / compiler_seconds - 1:.0%} |"
     )
 
 

@@ -91,38 +91,65 @@ class GraphBuilder {
     return entry->second;
   }
 
-  bool can_mean(const Entity& entity, std::size_t at, const Declaration& user) const {
-    const Outline& outline = reading_.outline;
-    const bool is_opened = outline.opened.count(last_part(entity.scope)) != 0;
-    if (tokens_[at - 1] != "::") {
-      return starts_with(user.scope, entity.scope) || is_opened ||
-             (entity.is_function && tokens_[at + 1] == "(");
-    }
-    const std::string_view qualifier = tokens_[at - 2];
-    if (qualifier == ">" || qualifier == "std") return qualifier == last_part(entity.scope);
-    if (outline.namespaces.count(qualifier) != 0)
-      return qualifier == last_part(entity.scope) || is_opened;
-    // An alias of a namespace, an inline one, a template's parameter, or nothing but a keyword.
-    const auto known = visible_.find(qualifier);
-    return known == visible_.end() || !entity.scope.empty();
+  bool is_opened(const Entity& entity) const {
+    return reading_.outline.opened.count(last_part(entity.scope)) != 0;
   }
 
-  // What the tokens in that range name.
-  std::vector<EntityId> look_up(const Declaration& user, std::size_t end) const {
+  bool fits_qualifier(const Entity& entity, std::string_view qualifier) const {
+    if (qualifier == ">" || qualifier == "std") return qualifier == last_part(entity.scope);
+    if (reading_.outline.namespaces.count(qualifier) != 0)
+      return qualifier == last_part(entity.scope) || is_opened(entity);
+    // An alias of a namespace, an inline one, a template's parameter, or nothing but a keyword.
+    return visible_.count(qualifier) == 0 || !entity.scope.empty();
+  }
+
+  // The innermost namespace hides the others. Arguments can bring in a function of any namespace:
+  // surely one whose types are named too, and perhaps another if there is none in sight.
+  void add_meanings(std::size_t at, const Declaration& user, const std::vector<EntityId>& namesakes,
+                    std::vector<EntityId>& found) const {
+    const std::size_t before = found.size();
+    EntityId nearest = source_id;
+    for (const EntityId id : namesakes) {
+      const Entity& entity = graph_.entities[id];
+      if (tokens_[at - 1] == "::" ? fits_qualifier(entity, tokens_[at - 2]) : is_opened(entity)) {
+        found.push_back(id);
+      } else if (tokens_[at - 1] != "::" && starts_with(user.scope, entity.scope) &&
+                 entity.scope.size() >= graph_.entities[nearest].scope.size()) {
+        nearest = id;
+      }
+    }
+    if (nearest != source_id) found.push_back(nearest);
+    if (tokens_[at - 1] == "::" || tokens_[at + 1] != "(" || tokens_[at + 2] == ")") return;
+    const bool is_in_sight = found.size() != before;
+    for (const EntityId id : namesakes) {
+      const Entity& entity = graph_.entities[id];
+      if (entity.is_function && (!is_in_sight || scopes_of_types_.count(entity.scope) != 0))
+        found.push_back(id);
+    }
+  }
+
+  // What the declaration's tokens name, up to `end`.
+  std::vector<EntityId> look_up(const Declaration& user, std::size_t end) {
     std::vector<EntityId> found;
     std::unordered_set<std::string_view> locals;
+    for (const Declaration& member : user.members) {
+      if (member.kind == Declaration::function && tokens_[member.begin] != "friend")
+        locals.insert(member.names.begin(), member.names.end());
+    }
+    scopes_of_types_.clear();
     for (std::size_t at = user.begin; at < end; ++at) {
       const auto namesakes = is_word(tokens_[at]) ? visible_.find(tokens_[at]) : visible_.end();
       if (namesakes == visible_.end() || tokens_[at - 1] == "." || tokens_[at - 1] == "->")
         continue;
-      const bool is_variable =
+      const bool is_declared =
           is_builtin_type(tokens_[at - 1]) && is_one_of(tokens_[at + 1], " = , ) ; [ : ");
-      if (is_variable && user.kind == Declaration::function) locals.insert(tokens_[at]);
-      if (is_variable ||
-          (locals.count(tokens_[at]) != 0 && tokens_[at - 1] != "::" && tokens_[at + 1] != "("))
-        continue;
-      for (const EntityId id : namesakes->second) {
-        if (can_mean(graph_.entities[id], at, user)) found.push_back(id);
+      if (is_declared && user.kind == Declaration::function) locals.insert(tokens_[at]);
+      if (is_declared || (locals.count(tokens_[at]) != 0 && tokens_[at - 1] != "::")) continue;
+      const std::size_t before = found.size();
+      add_meanings(at, user, namesakes->second, found);
+      for (std::size_t each = before; each < found.size(); ++each) {
+        if (types_.count(found[each]) != 0)
+          scopes_of_types_.insert(graph_.entities[found[each]].scope);
       }
     }
     make_unique(found);
@@ -143,7 +170,9 @@ class GraphBuilder {
     for (std::size_t at = each.begin; at < end; ++at)
       mix(digest, std::hash<std::string_view>()(tokens_[at]));
     for (const EntityId id : named) {
-      if (!graph_.entities[id].scope.empty() && !graph_.entities[id].is_function) mix(digest, id);
+      const Entity& entity = graph_.entities[id];
+      if (!entity.scope.empty() && !entity.is_function && entity.name != each.names.front())
+        mix(digest, id);
     }
     return digest;
   }
@@ -205,6 +234,7 @@ class GraphBuilder {
   bool is_baseline_;
   std::unordered_map<std::string_view, std::vector<EntityId>> visible_;  // declared so far
   std::unordered_set<EntityId> types_;
+  std::unordered_set<std::string> scopes_of_types_;  // that the current declaration has named
 };
 
 // A declaration of `a` that `b` lacks, unless one of them only adds overloads to the other.

@@ -60,6 +60,12 @@ void run_pass(const Job& job, std::size_t isa, const Words& flags) {
   }
 }
 
+[[noreturn]] void refuse_dumps(const Job& job) {
+  throw Error("isacc cannot read the dumps of " + quoted(job.options.compiler.front()) +
+              ", which show explicit instantiations and vector arguments. Use another version of "
+              "the compiler, or compile this source once, with KEEP_FLAGS or --keep.");
+}
+
 // A dump is no stable interface. One that isacc misreads would look like a source with nothing to
 // find, so each compiler first has to show what is known to be in a sample.
 void check_dumps(const Job& job, std::size_t isa, bool instantiations) {
@@ -74,16 +80,20 @@ void check_dumps(const Job& job, std::size_t isa, bool instantiations) {
     const TemporaryFolder folder("isacc-");
     const fs::path file = folder.path() / "sample";
     write_file(file, sample);
-    const Inspection found = job.compiler.inspect(
-        {instantiations, instantiations ? 0 : 16, folder.path(),
-         [&](const Words& flags) { run_captured(command + flags + Words{file.u8string()}); }});
+    const auto compile = [&](const Words& flags) {
+      run_captured(command + flags + Words{file.u8string()});
+    };
+    Inspection found;
+    try {
+      found =
+          job.compiler.inspect({instantiations, instantiations ? 0 : 16, folder.path(), compile});
+    } catch (const Error&) {
+      refuse_dumps(job);
+    }
     // Windows passes every vector in memory.
     if (instantiations ? found.instantiated.count("_Z1fIiET_S0_") == 0
-                       : found.wide.count("f") == 0 && target.container == Container::elf) {
-      throw Error("isacc cannot read the dumps of " + quoted(job.options.compiler.front()) +
-                  ", which show explicit instantiations and vector arguments. Use another version "
-                  "of the compiler, or compile this source once, with KEEP_FLAGS or --keep.");
-    }
+                       : found.wide.count("f") == 0 && target.container == Container::elf)
+      refuse_dumps(job);
     return std::string();
   });
 }
@@ -136,6 +146,10 @@ void name_symbols(const Job& job, const Variants& variants, const Survey& survey
           .add(each.full_name() + "::" + std::string(each.member == "operator" ? "" : each.member));
   }
   for (const auto& [name, cause] : survey.wide_vectors().carriers) carriers.add(name, cause);
+  for (const auto& [name, is_wide] : survey.wide_vectors().functions) {
+    // Windows passes every vector in memory.
+    if (is_wide && job.compiler.target().container == Container::elf) carriers.add(name);
+  }
   const NameIndex templates = has_merged_symbols(variants) ? own_templates(job) : NameIndex();
   for_each_global(variants, [&](const Symbol& symbol, bool is_merged) {
     if (is_merged && of_headers.held_by(symbol.name) != nullptr) {

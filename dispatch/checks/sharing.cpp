@@ -126,10 +126,11 @@ class UseFinder {
                       file_name(cause.file),
                       cause.differs ? macros.origin(cause.file, cause.last_line) : "",
                       through == id ? "" : entities_[through].full_name()};
-        uses.push_back(use);
-        if (is_whole || !cause.is_function) continue;
+        const NameSet expanded =
+            is_whole || !cause.is_function ? NameSet() : macros.expanded_in(cause);
+        if (expanded.empty()) uses.push_back(use);
         // Two functions that expand one such macro are likely a pair, as in allocating and freeing.
-        for (const std::string& macro : macros.expanded_in(cause)) {
+        for (const std::string& macro : expanded) {
           use.key = "#" + macro;
           const auto is_same = [&](const SharedUse& known) {
             return known.family == use.family && known.key == use.key;

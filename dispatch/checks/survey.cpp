@@ -23,6 +23,7 @@ Survey::Survey(const Job& job, const Words& files, const std::vector<std::size_t
     reading.holds_wide_vector = std::move(found.holders);
     wide_.is_used |= found.is_used;
     wide_.carriers.merge(found.carriers);
+    wide_.functions.merge(found.functions);
   }
   if (!may_differ && !wide_.is_used) return;
   std::map<std::string, bool> answers;

@@ -57,7 +57,7 @@ bool makes_wide_vector(const Tokens& tokens, std::size_t at, int bytes) {
 class Finder {
  public:
   Finder(const Tokens& tokens, const NameSet& known, int bytes)
-      : tokens_(tokens), types_(known.begin(), known.end()), bytes_(bytes) {}
+      : tokens_(tokens), types_(known.begin(), known.end()), vectors_(types_), bytes_(bytes) {}
 
   void add(const Declaration& each) {
     const bool holds = holds_one(each);
@@ -65,6 +65,12 @@ class Finder {
     const bool is_type = each.kind == Declaration::type || each.kind == Declaration::alias;
     if (holds && is_type) types_.insert(each.names.begin(), each.names.end());
     if (each.names.empty() || !each.member.empty()) return;
+    if (each.kind == Declaration::alias && holds && names_a_vector(each))
+      vectors_.insert(each.names.begin(), each.names.end());
+    if (each.kind == Declaration::function) {
+      found.functions.try_emplace(each.scope + std::string(each.names.front()), true)
+          .first->second &= names_a_vector(each);
+    }
     const bool is_first = declared_.insert(each.scope + std::string(each.names.front())).second;
     const std::string_view cause = indirect_call_in(each, file_of(each));
     if (cause.empty() || (!is_first && !is_type)) return;
@@ -117,6 +123,18 @@ class Finder {
     }
   }
 
+  bool names_a_vector(const Declaration& each) const {
+    for (std::size_t at = each.begin; at < each.head_end && tokens_[at] != "<" &&
+                                      (tokens_[at] != "=" || each.kind == Declaration::alias);
+         ++at) {
+      if (is_by_value(at) &&
+          (vectors_.count(tokens_[at]) != 0 || is_vector_attribute(tokens_[at])) &&
+          !points_to_array(at + 1) && tokens_[at + 1] != "[" && tokens_[at + 2] != "[")
+        return true;
+    }
+    return false;
+  }
+
   bool is_operand(std::size_t open) const {
     return takes_an_operand(tokens_[open - 1]) || tokens_[open - 1] == "(" ||
            tokens_[open - 1] == "operator";
@@ -167,7 +185,7 @@ class Finder {
   }
 
   const Tokens& tokens_;
-  std::unordered_set<std::string_view> types_;
+  std::unordered_set<std::string_view> types_, vectors_;  // the second without classes
   std::unordered_set<std::string> declared_;
   std::unordered_map<std::string_view, std::pair<std::string_view, std::uint32_t>> carrying_types_;
   int bytes_;

@@ -21,6 +21,9 @@ struct WideVectors {
   /// Functions, variables and classes, by their full names, through which a caller can get at an
   /// indirect call that passes one. Each has the name of the callback or the virtual function.
   std::map<std::string, std::string> carriers;
+  /// For each function's name, whether all its overloads pass one. No dump shows that of a function
+  /// whose address alone is taken.
+  std::map<std::string, bool> functions;
 };
 
 /// `known` are wide types from files that `tokens` leaves out.

@@ -75,6 +75,9 @@ class Compiler {
   /// What Highway needs, with this compiler, for its static target to follow the ISA.
   virtual Words highway_macros() const { return {}; }
 
+  /// Whether its links load a plugin into the linker, even without LTO.
+  virtual bool links_with_plugin() const { return false; }
+
   virtual Inspection inspect(const InspectionRequest& request) const = 0;
 
  private:

@@ -87,6 +87,8 @@ class Gcc final : public Compiler {
     return options;
   }
 
+  bool links_with_plugin() const override { return true; }
+
   std::string size_flag() const override { return "-Os"; }
 
   Words counter_flags(const std::vector<Words>& options, const std::string& seed) const override {

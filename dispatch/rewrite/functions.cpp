@@ -159,7 +159,7 @@ class FunctionPlanner {
         stub = std::move(with_fallbacks);
         stub.lends = stub.kind == Stub::function && (is_dependent || !is_complete);
         stub.borrows = stub.lends ? lacking : 0;
-        stub.is_compared = !stub.lends && compared_.count(name) != 0;
+        stub.is_compared = compared_.count(name) != 0 && is_alone_in_its_group(definitions);
         return true;
       }
     }
@@ -175,6 +175,19 @@ class FunctionPlanner {
       if (definitions[id] != nullptr) plan_.of({id, definitions[id]->section}).has_address = true;
     }
     return false;
+  }
+
+  bool is_alone_in_its_group(const Definitions& definitions) const {
+    for (VariantId id = 0; id < plan_.variant_count(); ++id) {
+      const Symbol* const function = definitions[id];
+      if (function == nullptr) continue;
+      const Variant& variant = plan_.variants[id];
+      if (variant.section(function->section).group != function->name) return false;
+      for (const SectionId member : variant.group_of(function->section)) {
+        if (member != function->section && variant.defines_globals(member)) return false;
+      }
+    }
+    return true;
   }
 
   // Returns whether the stub now leads somewhere for every ISA.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_map>
 
 #include "dispatch/rewrite/rewrite.hpp"
@@ -8,6 +9,8 @@ namespace {
 
 std::vector<SectionId> add_sections(Object& whole, const Object& part, const std::string& group) {
   const ObjectFormat& format = format_of(whole.container);
+  const bool is_of_set =
+      std::any_of(part.sections.begin(), part.sections.end(), is_initialiser_list);
   std::vector<SectionId> ids;
   for (Section section : part.sections) {
     const bool is_spare = section.owner != no_id && !format.needs_unwind_records;
@@ -15,7 +18,13 @@ std::vector<SectionId> add_sections(Object& whole, const Object& part, const std
       ids.push_back(no_id);
       continue;
     }
+    // `mold -r` crashes on pooled strings in a group, and joins two groups' sections of one name.
+    section.flags &= ~(Section::pooled | Section::strings);
+    section.entry_size = is_initialiser_list(section) ? section.entry_size : 0;
     if (section.is_code()) section.name = loader_section_name(whole.container);
+    if (format.can_prelink && section.is_code() && is_of_set) section.name += "$set";
+    if (format.can_prelink && (section.name == ".bss" || section.name == ".rodata"))
+      section.name += "." + group;
     if (!format.drops_grouped_lists || !is_initialiser_list(section)) section.group = group;
     ids.push_back(whole.add(std::move(section)));
   }
@@ -40,7 +49,10 @@ std::vector<SymbolId> add_symbols(Object& whole, const Object& part,
   std::vector<SymbolId> ids;
   for (Symbol symbol : part.symbols) {
     if (symbol.section != no_id) symbol.section = sections[symbol.section];
-    if (!symbol.is_local() && symbol.is_defined()) symbol.hide();  // some formats cannot say so
+    if (!symbol.is_local() && symbol.is_defined()) {
+      symbol.hide();  // some formats cannot say so
+      symbol.binding = Symbol::of_group;
+    }
     SymbolId id = symbol.is_local() ? no_id : globals.at(symbol.name);
     if (id != no_id && symbol.is_defined()) {
       whole.symbols[id] = std::move(symbol);

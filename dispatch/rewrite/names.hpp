@@ -22,6 +22,12 @@ class Names {
   /// For something of the whole set, such as "stub".
   std::string of_set(std::string_view name, std::string_view role) const;
 
+  /// For an inline function or a constant that the set must not share with other code: because it
+  /// follows the ISA, or else because some variant lacks it.
+  std::string own(std::string_view name, bool is_dependent) const {
+    return of_set(name, is_dependent ? "own" : "address");
+  }
+
  private:
   std::string set_;
   std::string identity_;  // empty where the set's name says it all

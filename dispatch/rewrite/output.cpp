@@ -113,7 +113,7 @@ Section Output::copy_header(SectionRef ref) {
   } else if (plan_.of(ref).in_group) {
     const bool keeps_name = plan_.of(ref).kind == SectionPlan::exported || !from.is_loaded();
     section.group = plan_.own_names.count(from.group) != 0 && from.is_loaded() && keeps_name
-                        ? names_.of_set(from.group, "own")
+                        ? own_name(from.group)
                     : keeps_name ? from.group
                                  : names_.linked(from.group, ref.variant, plan_.of(ref).serves);
   }
@@ -175,7 +175,8 @@ void Output::copy_symbols(SectionRef ref, Placement placement) {
     SymbolId& id = symbols_[ref.variant][variant.id_of(*original)];
     if (!symbol.is_local() && !section.group.empty() && fate.kind == SectionPlan::per_variant) {
       symbol.name = names_.linked(symbol.name, ref.variant, fate.serves);
-      symbol.binding = Symbol::weak;
+      symbol.binding =
+          symbol.name == out_.sections[symbol.section].group ? Symbol::of_group : Symbol::weak;
       symbol.hide();
       id = define(std::move(symbol));
       continue;
@@ -199,11 +200,6 @@ void Output::export_symbols(SectionRef ref) {
     place.section = placement.section;
     place.value += placement.shift;
     define_as(id, *original, place);
-    const Section& section = plan_.section(ref);
-    if (out_.symbols[id].name == section.group && !is_writable(section) &&
-        !section.relocations.empty() && !starts_with(section.group, "_ZTI")) {
-      add_own_alias(id);
-    }
   }
 }
 
@@ -218,15 +214,8 @@ void Output::define_as(SymbolId id, const Symbol& original, const Symbol& place)
     explain_missing_name(original.name);
 }
 
-// An object of the set that has this only in some variants goes by the set's own name for it. The
-// alias wins over that object's definition, so that both see one address.
-void Output::add_own_alias(SymbolId original) {
-  if (!format().ranks_definitions) return;
-  Symbol alias = out_.symbols[original];
-  alias.name = names_.of_set(alias.name, "own");
-  alias.binding = Symbol::global;
-  alias.hide();
-  define(std::move(alias));
+std::string Output::own_name(std::string_view name) const {
+  return names_.own(name, plan_.facts.dependent.count(name) != 0);
 }
 
 SymbolId Output::section_symbol(SectionId section) {
@@ -264,8 +253,9 @@ SymbolId Output::named(std::string_view original_name) {
   const auto own = plan_.own_names.find(original_name);
   const bool is_own = own != plan_.own_names.end();
   if (!is_own && plan_.facts.wide.count(original_name) == 0) return global(original_name);
-  const SymbolId id = global(
-      names_.of_set(original_name, is_own ? "own" : "passes_a_wide_vector_so_must_be_in_the_set"));
+  const SymbolId id =
+      global(is_own ? own_name(original_name)
+                    : names_.of_set(original_name, "passes_a_wide_vector_so_must_be_in_the_set"));
   // Another image of the set may share what is complete.
   if (!is_own || !own->second) out_.symbols[id].hide();
   return id;

@@ -37,7 +37,7 @@ class Output {
   void copy_symbols(SectionRef ref, Placement placement);
   void export_symbols(SectionRef ref);
   void define_as(SymbolId id, const Symbol& original, const Symbol& place);
-  void add_own_alias(SymbolId original);
+  std::string own_name(std::string_view name) const;
   SymbolId section_symbol(SectionId section);
   SymbolId absolute_zero();
   SymbolId global(std::string_view name);

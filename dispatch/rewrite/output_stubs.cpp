@@ -196,7 +196,7 @@ void Output::add_inner_stub(const Stub& stub) {
   Symbol entry = add_stub_code(stub, targets, is_mergeable ? name : "");
   entry.name = name;
   if (is_mergeable) {
-    entry.binding = Symbol::weak;
+    entry.binding = Symbol::of_group;
     entry.hide();
   }
   stub_symbols_.push_back(is_mergeable ? define(std::move(entry)) : out_.add(std::move(entry)));
@@ -255,11 +255,15 @@ void Output::add_stub(const Stub& stub) {
   if (stub.linkage == Stub::split) add_split_markers(stub);
   std::string group;
   if (stub.linkage != Stub::plain) {
-    group = names_.of_set(least_name(stub), (stub.linkage == Stub::own ? "own"
-                                             : stub.lends              ? "lender"
-                                                                       : "stub") +
-                                                std::to_string(stub.names.size()));
+    const std::string count = std::to_string(stub.names.size());
+    group = stub.linkage == Stub::own
+                ? own_name(least_name(stub)) + count
+                : names_.of_set(least_name(stub), (stub.lends ? "lender" : "stub") + count);
   }
+  // In the compiler's own group, it displaces the other copies or is displaced, with its alias.
+  if (stub.linkage == Stub::merged && stub.is_compared && !stub.lends && stub.names.size() == 1 &&
+      format().ranks_definitions && plan_.facts.wide.count(stub.model->name) == 0)
+    group = stub.model->name;
   std::vector<Address> targets(plan_.variant_count());
   Address missing;
   for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
@@ -277,9 +281,6 @@ void Output::add_stub(const Stub& stub) {
     if (stub.linkage == Stub::split && plan_.facts.wide.count(original->name) != 0)
       explain_missing_name(original->name);
   }
-  if (stub.linkage == Stub::merged && stub.is_compared && !stub.lends && stub.names.size() == 1 &&
-      out_.symbols[public_name].name == least_name(stub))
-    add_own_alias(public_name);
   // A local label cannot be overridden, as a local alias of the function could not be. It is an
   // assembler's temporary where there is a better name to show.
   entry.name = public_name != no_id ? ".Lstub"

@@ -54,6 +54,7 @@ Object rewrite(const ManifestSet& set, std::vector<Object> variants, const Sourc
   plan_inner_calls(plan);
   Object merged = Output(plan).build();
   mark_partial_names(merged, names_above_baseline(plan));
+  mark_shared_variables(merged, facts.dependent);
   mark_weak_names(merged, weak_names(plan.variants.front().object()));
   return merged;
 }

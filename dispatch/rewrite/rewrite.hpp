@@ -29,6 +29,10 @@ struct SourceFacts {
 /// compiled. The result still needs the loader. Throws Error for what cannot be made right.
 Object rewrite(const ManifestSet& set, std::vector<Object> variants, const SourceFacts& facts);
 
+/// Lets the set's other objects find the inline functions and vtables whose addresses this one
+/// takes.
+void add_address_aliases(Object& object, const ManifestSet& set);
+
 /// The names that the object defines weakly, or does without if nothing defines them.
 NameSet weak_names(const Object& object);
 
@@ -36,7 +40,11 @@ NameSet weak_names(const Object& object);
 /// choose by the CPU, so the others would see it too.
 void mark_weak_names(Object& object, const NameSet& names);
 
-/// The other side of that: the names that the baseline lacks.
+/// Makes the link fail if another object gives one of these variables another size or value. Two
+/// sources that each use it at different ISAs see no difference by themselves.
+void mark_shared_variables(Object& object, const NameSet& dependent);
+
+/// The other side of mark_weak_names: the names that the baseline lacks.
 void mark_partial_names(Object& object, const NameSet& names);
 
 /// The name of one of a set's own symbols in the loader, such as "choice".

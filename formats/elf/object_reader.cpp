@@ -209,8 +209,8 @@ ObjectFormat elf_format() {
   format.read = [](std::string_view bytes) { return read_elf_object(ElfFile(bytes)); };
   format.write = write_elf_object;
   format.exported_names = [](const Object&) { return std::vector<std::string>(); };
-  format.can_interpose = format.has_link_warnings = format.searches_for_commons =
-      format.ranks_definitions = true;
+  format.can_interpose = format.can_prelink = format.has_link_warnings =
+      format.searches_for_commons = format.ranks_definitions = true;
   return format;
 }
 

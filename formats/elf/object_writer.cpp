@@ -93,7 +93,8 @@ class Writer {
       }
     }
     has_long_indices_ = 2 * sections_.size() + groups_.size() + 5 >= elf::shn_loreserve;
-    auto next = static_cast<std::uint32_t>((has_long_indices_ ? 4 : 3) + groups_.size());
+    first_group_ = has_long_indices_ ? 4 : 3;
+    auto next = static_cast<std::uint32_t>(first_group_ + groups_.size());
     for (const Section& section : object_.sections) {
       indices_.push_back(next);
       if (section.name == unwind_section_name) continue;
@@ -146,9 +147,8 @@ class Writer {
     add_symbols(true);
     for (std::uint32_t group = 0; group < groups_.size(); ++group) {
       if (namesakes[group] != no_id) continue;
-      // In a member, and not in the group's own section, on which `mold -r` crashes.
-      groups_[group].signature = add_symbol(Symbol{std::string(groups_[group].name)},
-                                            load<std::uint32_t>(groups_[group].words, 4));
+      groups_[group].signature =
+          add_symbol(Symbol{std::string(groups_[group].name)}, first_group_ + group);
     }
     first_global_ = symbol_count_;
     add_symbols(false);
@@ -227,7 +227,7 @@ class Writer {
   std::vector<Group> groups_;
   std::unordered_map<std::string_view, std::size_t> group_ids_;
   std::vector<std::uint32_t> indices_, symbol_indices_;  // in the file, by id
-  std::uint32_t first_global_ = 0, symbol_count_ = 0;
+  std::uint32_t first_group_ = 0, first_global_ = 0, symbol_count_ = 0;
   bool has_long_indices_ = false, is_gnu_ = false;
   std::string symbols_, long_indices_, symbol_names_{'\0'}, section_names_{'\0'};
   std::unordered_map<std::string, std::uint32_t> name_offsets_;

@@ -59,7 +59,9 @@ std::string symbol_for(const SharedUse& use, std::string_view key) {
   return "isakit_shared_" + hex_digest(use.family + " " + std::string(key));
 }
 
-void add_references(Object& object, const UseRecord& record) {
+constexpr std::string_view as_common = ".common";
+
+void add_references(Object& object, const UseRecord& record, References kinds) {
   std::set<std::string> names;
   for (const SharedUse& use : record.uses)
     names.insert({symbol_for(use, use.key), symbol_for(use, any_key)});
@@ -67,38 +69,46 @@ void add_references(Object& object, const UseRecord& record) {
   Section references;
   references.name = ".isakit.shared";
   references.bytes.resize(1);
-  for (const std::string& name : names)
-    references.relocations.push_back({0, 0, object.add(Symbol{name, 0, 0, Symbol::weak}), 0});
+  const auto refer_to = [&](Symbol symbol) {
+    references.relocations.push_back({0, 0, object.add(std::move(symbol)), 0});
+  };
+  for (const std::string& name : names) {
+    if (kinds.weak) refer_to({name, 0, 0, Symbol::weak});
+    if (kinds.common)
+      refer_to({name + std::string(as_common), 1, 1, Symbol::global, Symbol::variable,
+                Symbol::hidden, no_id, Symbol::common});
+  }
   object.add(std::move(references));
 }
 
 void add_warnings(Object& object, const UseRecord& record) {
+  std::map<std::string, const SharedUse*> causes;
+  for (const SharedUse& use : record.uses) {
+    causes.emplace(symbol_for(use, use.key.empty() ? any_key : use.key), &use);
+    if (!use.key.empty()) causes.emplace(symbol_for(use, ""), &use);
+  }
   Section anchor;
   anchor.name = ".rodata.isakit";
   anchor.flags = Section::loaded;
   const SectionId anchor_id = object.add(std::move(anchor));
-  std::set<std::string> names;
-  for (const SharedUse& use : record.uses) {
-    for (const std::string& name :
-         {symbol_for(use, use.key.empty() ? any_key : use.key), symbol_for(use, "")}) {
-      if (!names.insert(name).second) continue;
+  for (const auto& [name, use] : causes) {
+    for (const std::string& symbol : {name, name + std::string(as_common)}) {
       Section warning;
-      warning.name = ".gnu.warning." + name;
-      warning.bytes = "isacc: " + describe(Crossing{use, {}, record.source}) + '\0';
+      warning.name = ".gnu.warning." + symbol;
+      warning.bytes = "isacc: " + describe(Crossing{*use, {}, record.source}) + '\0';
       object.add(std::move(warning));
-      object.add(Symbol{name, 0, 0, Symbol::weak, Symbol::untyped, Symbol::visible, anchor_id});
-      if (use.key.empty()) break;
     }
+    object.add(Symbol{name, 0, 0, Symbol::weak, Symbol::untyped, Symbol::visible, anchor_id});
   }
 }
 
 }  // namespace
 
-void add_use_record(Object& object, const UseRecord& record) {
+void add_use_record(Object& object, const UseRecord& record, References kinds) {
   if (record.uses.empty()) return;
   object.add(note_for(record, object.container));
   if (!format_of(object.container).has_link_warnings || record.source.empty()) return;
-  record.isas.empty() ? add_warnings(object, record) : add_references(object, record);
+  record.isas.empty() ? add_warnings(object, record) : add_references(object, record, kinds);
 }
 
 std::vector<UseRecord> read_use_records(const ElfFile& file) {

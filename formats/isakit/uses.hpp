@@ -30,8 +30,14 @@ struct Crossing {
   std::string outside;  ///< as UseRecord::source
 };
 
+/// How a dispatched source refers to the warnings of sources outside.
+struct References {
+  bool weak = true;     ///< reaches gold, and out of a shared library
+  bool common = false;  ///< GNU ld without a plugin misses a weak one that comes before the warning
+};
+
 /// Adds the record, and what makes GNU ld and gold warn of a crossing.
-void add_use_record(Object& object, const UseRecord& record);
+void add_use_record(Object& object, const UseRecord& record, References kinds = {});
 
 /// These throw FormatError on damage, and on a format that only a newer isakit knows.
 std::vector<UseRecord> read_use_records(const ElfFile& file);
