@@ -91,6 +91,14 @@ def build_cost(isacc: Path) -> None:
             f"isacc's own work, {count:,} sections: {own:.3f} s, "
             f"{own / count * 1e6:.1f} µs each, {own / compilers:.1%} of the compiles"
         )
+    for count in (8_000, 80_000):
+        Path("texts.c").write_text(
+            "".join(f'const char* t{n} = "text {n}";\n' for n in range(count))
+        )
+        own, compilers = own_seconds(isacc, "gcc", "-O2", "-c", "texts.c")
+        print(
+            f"isacc's own work, {count:,} global strings: {own:.3f} s, {own / compilers:.1%} of the compiles"
+        )
 
 
 def main() -> None:

@@ -23,8 +23,8 @@ class HeadReader {
       declare_last();
       if (tokens_[at_] == ";") ++at_;
     }
-    it_.end = at_;
-    if (it_.head_end == 0) it_.head_end = at_;
+    it_.end = std::min(at_, tokens_.list.size());
+    if (it_.head_end == 0) it_.head_end = it_.end;
     if (class_body_ != 0) {
       it_.kind = Declaration::type;
       it_.has_body = true;

@@ -209,7 +209,8 @@ NameSet wide_typedefs(std::string_view text, int bytes) {
     if (begin == nowhere || text.find(';', begin) < at) continue;
     const Tokens tokens = tokenise(text.substr(begin, text.find(';', at) - begin));
     const Outline outline = outline_of(tokens);
-    if (!find_wide_vectors(tokens, outline, {}, bytes).holders.at(0)) continue;
+    if (outline.declarations.empty() || !find_wide_vectors(tokens, outline, {}, bytes).holders[0])
+      continue;
     for (const std::string_view name : outline.declarations.front().names) names.emplace(name);
   }
   return names;

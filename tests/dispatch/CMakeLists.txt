@@ -1,4 +1,4 @@
-isakit_unit_test(driver SOURCES driver_test.cpp words_windows_test.cpp LIBRARIES isakit_driver)
+isakit_unit_test(driver SOURCES declarations_test.cpp driver_test.cpp words_windows_test.cpp LIBRARIES isakit_driver)
 
 add_library(sample_object OBJECT cases/inline_code.cpp)
 target_compile_definitions(sample_object PRIVATE INSIDE)
