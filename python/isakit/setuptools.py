@@ -23,7 +23,8 @@ __all__ = ["BuildExt", "DispatchedExtension"]
 class DispatchedExtension(Extension):
     """An Extension whose C and C++ sources are compiled for several ISAs, as one set.
 
-    `isas` and `keep` are isacc's --isas and --keep. The set is named after the module.
+    `isas`, `keep` and `allow_shared` are isacc's --isas, --keep and --allow-shared. The set is
+    named after the module.
     """
 
     def __init__(
@@ -33,14 +34,18 @@ class DispatchedExtension(Extension):
         *,
         isas: Sequence[str] = (),
         keep: Sequence[str] = (),
+        allow_shared: Sequence[str] = (),
         **options: Any,
     ) -> None:
-        if isinstance(isas, str) or isinstance(keep, str):
-            raise TypeError(f"isas and keep of the extension {name!r} must be lists, not strings")
+        if any(isinstance(each, str) for each in (isas, keep, allow_shared)):
+            raise TypeError(
+                f"isas, keep and allow_shared of the extension {name!r} must be lists, not strings"
+            )
         super().__init__(name, sources, **options)
         self.include_dirs = [*self.include_dirs, get_include()]
         self.isas = list(isas)
         self.keep = list(keep)
+        self.allow_shared = list(allow_shared)
 
     def launcher(self) -> list[str]:
         """The words that go before the compiler."""
@@ -49,6 +54,8 @@ class DispatchedExtension(Extension):
             words += ["--isas", ",".join(self.isas)]
         for pattern in self.keep:
             words += ["--keep", pattern]
+        for pattern in self.allow_shared:
+            words += ["--allow-shared", pattern]
         return words
 
 
