@@ -20,6 +20,7 @@ bool needs_more(const FileReport& file) {
 std::string evidence(const FileReport& file) {
   if (file.findings.empty()) return reason_for(file);
   const Finding& first = file.findings.front();
+  if (first.feature.empty()) return reason_for(file) + " One is " + quoted(first.function) + ".";
   return reason_for(file) + " One instance is `" + first.instruction + "` in " +
          quoted(first.function) + ".";
 }
@@ -38,7 +39,10 @@ std::optional<std::string> audit_input(const Input& input, bool strict) {
                     input.isa.name + ". If that code never runs on older CPUs, pass --no-audit.");
     }
     if (!doubt && (file.verdict == Verdict::review || file.verdict == Verdict::unreadable)) {
-      doubt = quoted(file.path) + " may need more than " + input.isa.name + ". " + evidence(file);
+      doubt =
+          file.cause == Cause::crossing
+              ? quoted(file.path) + " may misread its own data. " + describe(file.crossings.front())
+              : quoted(file.path) + " may need more than " + input.isa.name + ". " + evidence(file);
     }
   }
   if (doubt && strict) throw Refusal(*doubt + " Leave out --strict to accept that.");

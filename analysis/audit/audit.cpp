@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/audit/edges.hpp"
 #include "analysis/audit/package.hpp"
 #include "analysis/rules/isa_names.hpp"
 #include "isa/architecture.hpp"
@@ -103,6 +104,14 @@ void note_calls(const std::vector<Importer>& importers, std::map<std::string_vie
   }
 }
 
+std::vector<std::string_view> reached_imports(const Module& module, const Reach& reach) {
+  std::vector<std::string_view> names;
+  for (std::uint32_t import = module.first_import; import < module.size(); ++import) {
+    if (reach.ranks[import] != Rank::unreached) names.push_back(module.name_of(import));
+  }
+  return names;
+}
+
 /// Moves the calls that `library` serves into its `entered`.
 Use bind_calls(const std::vector<Importer>& importers, std::map<std::string_view, Call>& calls,
                Importer& library) {
@@ -167,6 +176,7 @@ bool Auditor::fails_alone(const Item& item, FeatureSet cpu) {
 
 void Auditor::add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling,
                                FileReport& report) {
+  LoadedFiles files(item, cpu, report);
   std::vector<Importer> importers;
   std::map<std::string_view, Call> calls;
   importers.push_back({item.module.get(), std::move(ruling.reach), detects_cpu(item), {}});
@@ -194,11 +204,13 @@ void Auditor::add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling,
       finding.origin = {};
       finding.path.insert(finding.path.begin(), before.begin(), before.end());
     }
+    files.add_library(*loaded.item, reached_imports(*library.module, ruling.reach), dependency);
     pass_on(dependency, report);
     library.reach = std::move(ruling.reach);
     importers.push_back(std::move(library));
     note_calls(importers, calls);
   }
+  files.finish(report);
 }
 
 FileReport Auditor::audit_alone(const Item& item, FeatureSet cpu) {
@@ -226,6 +238,7 @@ std::vector<FileReport> Auditor::audit(Arch arch, FeatureSet cpu) {
     report.problem = "it is for " + own + ", and the CPU is " + std::string(arch_name(arch)) +
                      ". Name a CPU that suits it, as in --cpu " + own;
   }
+  weigh_objects(inventory_, arch, cpu, reports);
   weigh_package(inventory_, reports);
   weigh_builds(arch, cpu, reports);
   sum_up_archives(reports);

@@ -65,6 +65,7 @@ FileReport Auditor::audit_packed(const Item& item, FeatureSet cpu, FileReport re
       if (isa == selected && file == files.front()) {
         report.needs = build.needs;
         report.notes = build.notes;
+        report.absent_exports = build.absent_exports;
       }
       if (build.verdict <= report.verdict) continue;
       static_cast<Judgement&>(report) = build;

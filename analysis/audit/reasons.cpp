@@ -58,6 +58,22 @@ constexpr Wording wordings[] = {
      "{it} was built with isakit, but a variant has instructions beyond its own ISA: {features}.",
      "Look for assembly or a target attribute there, and put it under the ISA's macro, as in "
      "#if __AVX2__."},
+    {Cause::not_compiled,
+     "{it} was built with isakit, but has a path to {functions} that the selected ISA lacks. A "
+     "call "
+     "there ends the program with a message.",
+     "Define each such function for every ISA, or put its uses under the same #if, in a dispatched "
+     "source."},
+    {Cause::around_stub,
+     "{it} was built with isakit, but a path goes around the stubs to {functions} of a variant "
+     "that "
+     "needs {features}.",
+     "Use each function by its own name, which is its stub, and not by the name of a variant."},
+    {Cause::crossing,
+     "{it} was built with isakit, but a declaration that follows the ISA is used on both sides of "
+     "a "
+     "set's edge.",
+     ""},
     {Cause::baseline, "{it} will stop with a message, since its baseline needs {features}.",
      "Add {level} to the front of the set's ISAS."},
     {Cause::no_build, "{it} will stop with a message, since its lowest build needs {features}.",
@@ -139,6 +155,20 @@ std::string reason_for(const FileReport& file) {
   return fmt::format(fmt::runtime(wording->reason), fmt::arg("it", it),
                      fmt::arg("features", feature_list(*file.arch, file.missing)),
                      fmt::arg("functions", counted(file.functions, "function")));
+}
+
+std::string note_on_exports(const FileReport& file) {
+  constexpr std::size_t most_names = 8;
+  const std::vector<std::string>& absent = file.absent_exports;
+  if (absent.empty()) return "";
+  std::vector<std::string> names;
+  for (std::size_t at = 0; at < std::min(absent.size(), most_names); ++at)
+    names.push_back(quoted(absent[at]));
+  if (absent.size() > most_names)
+    names.push_back(fmt::format("{} more", absent.size() - most_names));
+  return listed(names, "and") + (absent.size() == 1 ? " is" : " are") +
+         " exported, but not compiled for the selected ISA. A call from another file would end the "
+         "program with a message";
 }
 
 std::string advice_for_maintainer(const FileReport& file, const Isa& level) {

@@ -14,6 +14,9 @@ std::string feature_list(Arch arch, FeatureSet features);
 /// Why the file has its verdict.
 std::string reason_for(const FileReport& file);
 
+/// On the public functions that the selected ISA lacks, with no full stop; empty if there are none.
+std::string note_on_exports(const FileReport& file);
+
 /// How to make the file run on CPUs of that level; empty where there is nothing to say.
 std::string advice_for_maintainer(const FileReport& file, const Isa& level);
 

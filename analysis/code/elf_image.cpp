@@ -37,6 +37,7 @@ class ElfLoader {
     image_.arch = file_.arch().value();
     image_.fixed_addresses = file_.header().type == elf::et_exec;
     image_.sets = read_manifest(file_);
+    image_.uses = read_use_records(file_);
     image_.noted = noted_features(file_, image_.arch);
     read_regions();
     read_dynamic_section();
@@ -58,7 +59,10 @@ class ElfLoader {
       image_.regions.push_back(
           {each.address, each.size, zeros ? "" : slice(dynamic_.mapped(each.address), 0, each.size),
            (each.flags & elf::shf_execinstr) != 0, (each.flags & elf::shf_write) != 0,
-           role_of_section(each.title, image_.sets), "", starts_with(each.title, ".got")});
+           role_of_section(each.title, image_.sets), "",
+           starts_with(each.title, ".got") || starts_with(each.title, ".plt") ||
+               each.title == ".iplt",
+           use_of(each)});
     }
     const auto is_code = [](const Region& region) { return region.code; };
     if (std::none_of(image_.regions.begin(), image_.regions.end(), is_code)) {
@@ -94,8 +98,14 @@ class ElfLoader {
     image_.kind = is_program ? Identity::program : Identity::library;
   }
 
+  void add_variable(const ElfSymbol& symbol, bool is_exported) {
+    if (!image_.sets.empty() && symbol.is_defined() && symbol.type == elf::stt_object)
+      image_.variables.push_back({symbol.value, symbol.size, symbol.name, is_exported});
+  }
+
   void read_symbols() {
     for (const ElfSymbol& symbol : dynamic_.symbols()) {
+      add_variable(symbol, symbol.binding != elf::stb_local);
       const bool is_function = symbol.type == elf::stt_func || symbol.type == elf::stt_gnu_ifunc ||
                                (symbol.type == elf::stt_notype && symbol.size != 0);
       if (!symbol.is_defined() || !is_function) continue;
@@ -107,6 +117,7 @@ class ElfLoader {
     const ElfSection* table = file_.find_section(".symtab");
     if (table == nullptr) return;
     for (const ElfSymbol& symbol : file_.symbols(*table)) {
+      add_variable(symbol, false);
       if (symbol.section == 0 ||
           (symbol.type != elf::stt_func && symbol.type != elf::stt_gnu_ifunc)) {
         continue;

@@ -180,10 +180,15 @@ void add_go_functions(Image& image) {
   }
 }
 
+bool is_python_entry(std::string_view name) {
+  return starts_with(name, "PyInit_") || starts_with(name, "PyInitU_") ||
+         starts_with(name, "PyModExport_") || starts_with(name, "PyModExportU_");
+}
+
 void add_python_entries(Image& image) {
   std::vector<Entry> added;
   for (const Entry& entry : image.entries) {
-    if (entry.entrance == Entrance::exported && starts_with(entry.name, "PyInit_")) {
+    if (entry.entrance == Entrance::exported && is_python_entry(entry.name)) {
       added.push_back({entry.address, Entrance::initialiser, entry.name});
     }
   }

@@ -1,6 +1,7 @@
 #include "analysis/code/image.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "formats/bytes.hpp"
 
@@ -25,6 +26,15 @@ void sort_by(std::vector<Item>& items, std::uint64_t Item::* key) {
 }
 
 }  // namespace
+
+Region::Use use_of(const ElfSection& section) {
+  if ((section.flags & elf::shf_tls) != 0) return Region::per_thread;
+  // The linker gives such a section __start_ and __stop_ symbols.
+  const bool is_identifier =
+      std::all_of(section.title.begin(), section.title.end(),
+                  [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
+  return is_identifier ? Region::as_list : Region::by_address;
+}
 
 const Region* Image::region_at(std::uint64_t address) const {
   const Region* region = last_up_to(regions, &Region::address, address);

@@ -11,11 +11,15 @@
 #include "formats/coff/pe_file.hpp"
 #include "formats/elf/file.hpp"
 #include "formats/isakit/manifest.hpp"
+#include "formats/isakit/uses.hpp"
 #include "isa/isa.hpp"
 
 namespace isakit {
 
 struct Region {
+  /// How code finds what lies here.
+  enum Use : std::uint8_t { by_address, as_list, per_thread };
+
   std::uint64_t address = 0;
   std::uint64_t size = 0;
   std::string_view bytes;  ///< shorter than `size` where the rest is zero
@@ -23,14 +27,25 @@ struct Region {
   bool writable = false;
   std::optional<CodeRole> role;  ///< in isakit's own sections
   std::string_view member;       ///< of a static archive
-  bool is_linkage = false;       ///< the GOT, whose pointers only stand for references in the code
+  bool is_linkage = false;       ///< the GOT or PLT, which only stand for references in the code
+  Use use = by_address;
 };
+
+Region::Use use_of(const ElfSection& section);
 
 /// A function that the file itself declares, by a symbol or an unwind record.
 struct Extent {
   std::uint64_t address = 0;
   std::uint64_t size = 0;  ///< 0 where only the start is known
   std::string_view name;
+};
+
+/// Data that a symbol names.
+struct Variable {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;  ///< 0 where only the start is known
+  std::string_view name;
+  bool is_exported = false;
 };
 
 struct Pointer {
@@ -47,7 +62,7 @@ struct Import {
 /// Why code outside the file may enter it.
 enum class Entrance : std::uint8_t {
   start,        ///< a program's entry point or main()
-  initialiser,  ///< runs on loading; PyInit functions too
+  initialiser,  ///< runs on loading; a Python module's entry point too
   resolver,     ///< an ifunc's, which also runs on loading
   finaliser,
   method,    ///< a function of a Python module or class
@@ -73,6 +88,7 @@ struct Identity {
   bool search_path_is_inherited = false;  ///< DT_RPATH rather than DT_RUNPATH
   FeatureSet noted = {};  ///< what an ELF ISA note, or Go's run time, demands on start-up
   std::vector<ManifestSet> sets;
+  std::vector<UseRecord> uses;
 };
 
 /// Its views point into the file's bytes, which must outlive it.
@@ -84,6 +100,7 @@ struct Image : Identity {
   std::vector<Pointer> pointers;
   std::vector<Import> imports;
   std::vector<Entry> entries;
+  std::vector<Variable> variables;  ///< only of files with sets
   std::deque<std::string> storage;  ///< bytes and names that are not in the file as such
 
   Image() = default;

@@ -43,8 +43,9 @@ struct Instruction {
     legacy_sse = 4,      ///< a compiler that may use AVX never writes these
     on_equality = 8,     ///< a branch on zero or on the sign
     padding = 16,
-    implausible = 32,    ///< not found in applications, so a sign that data is being decoded
-    moves_constant = 64  ///< `immediate` may be an address
+    implausible = 32,     ///< not found in applications, so a sign that data is being decoded
+    moves_constant = 64,  ///< `immediate` may be an address
+    indexes = 128,        ///< `target` is added to a register, and may be a table's address
   };
 
   std::uint64_t address = 0;

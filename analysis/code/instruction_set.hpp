@@ -1,6 +1,7 @@
 // All that the analysis knows about one architecture's code. `bytes` starts with an instruction.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "analysis/code/instruction.hpp"
@@ -20,6 +21,9 @@ struct Fixup {
   // The field: `width` bits at `position` hold the value from bit `low` up to bit `top`.
   int position = 0, width = 32, low = 0, top = 64;
 };
+
+/// How many instructions gives_bound() looks at.
+constexpr int longest_loop = 256;
 
 class InstructionSet {
  public:
@@ -41,11 +45,22 @@ class InstructionSet {
   /// Whether the unwinder has it behind a branch that only frames of that extension take.
   virtual bool serves_unwinding(std::string_view /*bytes*/) const { return false; }
 
+  /// Whether the address that this instruction gives is compared soon after, as a loop's bound is.
+  virtual bool gives_bound(std::string_view bytes) const = 0;
+
+  /// The constant, if this is the comparison of one of isacc's stubs.
+  virtual std::optional<int> stub_compares_with(std::string_view bytes) const = 0;
+  /// Whether the branch after that comparison is taken; nothing for one that no stub has.
+  virtual std::optional<bool> stub_branches(std::string_view bytes, int choice,
+                                            int constant) const = 0;
+
   /// The relocations that calls and addresses need. Others are passed over.
   std::vector<Fixup> fixups;
   std::uint64_t call_reach = 0;  ///< in bytes
   /// A switch's table holds addresses, or 32-bit distances from its own start.
   bool has_plain_jump_tables = false;
+  /// An address takes several instructions, which may lie far apart.
+  bool builds_addresses = false;
 };
 
 /// Each file in arch/ defines one of these.

@@ -43,7 +43,11 @@ class Linker {
     image_.arch = members.front().file.arch().value();
     image_.kind = Identity::object;
     image_.fixed_addresses = true;
-    for (const ObjectMember& member : members) add_sets(read_manifest(member.file));
+    for (const ObjectMember& member : members) {
+      add_sets(read_manifest(member.file));
+      for (UseRecord& record : read_use_records(member.file))
+        image_.uses.push_back(std::move(record));
+    }
     std::vector<Placed> objects;
     objects.reserve(members.size());
     for (const ObjectMember& member : members) objects.push_back(place(member));
@@ -92,7 +96,9 @@ class Linker {
                     false,
                     (section.flags & elf::shf_write) != 0,
                     {},
-                    member.name};
+                    member.name,
+                    false,
+                    use_of(section)};
       // Large arrays of zeros need addresses only as far as a flag in them could lie.
       if (region.bytes.empty()) region.size = std::min<std::uint64_t>(region.size, 1 << 20);
       if ((section.flags & elf::shf_execinstr) != 0) {
@@ -113,6 +119,8 @@ class Linker {
       if (address == 0 || (symbol.binding == elf::stb_weak) != weak) continue;
       const bool is_global = symbol.binding != elf::stb_local;
       const bool wins = is_global && globals_.emplace(symbol.name, address).second;
+      if (symbol.type == elf::stt_object && !image_.sets.empty())
+        image_.variables.push_back({address, symbol.size, symbol.name, wins});
       const bool is_function = symbol.type == elf::stt_func || symbol.type == elf::stt_gnu_ifunc ||
                                (symbol.type == elf::stt_notype && is_global);
       if (!is_function || !image_.is_code(address)) continue;

@@ -11,6 +11,7 @@ namespace {
 void read_sections(const PeFile& file, Image& image) {
   for (const PeSection& section : file.sections()) {
     if (section.title == ".isakit") image.sets = read_manifest(section.bytes);
+    if (section.title == pe_uses_section_name) image.uses = read_use_records(section.bytes);
   }
   for (const PeSection& section : file.sections()) {
     image.regions.push_back({image.base + section.address, section.size, section.bytes,
@@ -48,6 +49,8 @@ void read_linkage(const PeFile& file, Image& image) {
   }
   for (const PeSymbol& symbol : file.exports()) {
     image.entries.push_back({image.base + symbol.address, Entrance::exported, symbol.name});
+    if (!image.sets.empty() && !image.is_code(image.base + symbol.address))
+      image.variables.push_back({image.base + symbol.address, 0, symbol.name, true});
   }
   for (const std::uint32_t slot : file.pointer_slots()) {
     const std::string_view bytes = file.bytes_at(slot);

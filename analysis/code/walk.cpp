@@ -133,6 +133,7 @@ void Walker::resolve(Step& step) {
     }
   }
   pending_.push_back(step.target);
+  if (instructions_.builds_addresses) pending_registers_.push_back(registers_);
 }
 
 void Walker::follow_run(std::uint64_t address) {
@@ -161,6 +162,10 @@ void Walker::follow(std::uint64_t address) {
   for (pending_.assign(1, address); !pending_.empty();) {
     const std::uint64_t next = pending_.back();
     pending_.pop_back();
+    if (!pending_registers_.empty()) {
+      registers_ = pending_registers_.back();
+      pending_registers_.pop_back();
+    }
     const bool borrows = is_inside_other_function(next);
     if (borrows && borrowed_ > most_borrowed) continue;
     const std::size_t before = body_.steps.size();

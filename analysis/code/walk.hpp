@@ -71,7 +71,8 @@ class Walker {
   std::unordered_map<std::uint64_t, std::uint32_t> far_steps_;
   std::unordered_map<std::uint64_t, std::uint64_t> destinations_;
   std::vector<std::uint64_t> pending_;
-  std::vector<std::uint64_t> dead_ends_;  ///< sorted slots and functions that never return
+  std::vector<KnownRegisters> pending_registers_;  ///< at the branches to those, where they matter
+  std::vector<std::uint64_t> dead_ends_;           ///< sorted slots and functions that never return
   const Region* region_ = nullptr;
   KnownRegisters registers_{};
   std::size_t borrowed_ = 0;  ///< steps that lie in other functions

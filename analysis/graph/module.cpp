@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "analysis/code/function_tables.hpp"
+#include "analysis/graph/find_routes.hpp"
 #include "analysis/graph/summary.hpp"
 #include "support/text.hpp"
 
@@ -11,15 +13,14 @@ namespace {
 
 constexpr std::size_t longest_name = 2048;
 
-std::size_t hash_of(std::string_view name) { return std::hash<std::string_view>()(name); }
-
-std::vector<Summary> summary_functions(const Image& image) {
+std::vector<Summary> summary_functions(const Image& image, std::vector<Mention>& mentions) {
   std::vector<Summary> summaries;
   summaries.reserve(image.functions.size() + image.functions.size() / 8);
   FlowGraph graph;
   walk_code(image, [&](const Body& body) {
     graph.build(body, {});
     summaries.push_back(summarise(image, body, graph));
+    if (!image.sets.empty()) add_mentions(image, body, mentions);
   });
   std::sort(summaries.begin(), summaries.end(),
             [](const Summary& a, const Summary& b) { return a.address < b.address; });
@@ -176,9 +177,10 @@ class Assembler {
       if (!function || (entry.entrance == Entrance::method && twins.count(entry.name) != 0))
         continue;
       module_.roots.push_back({*function, entry.entrance});
-      module_.is_python_module |= starts_with(entry.name, "PyInit_");
+      module_.is_python_module |= is_python_entry(entry.name);
       if (entry.entrance == Entrance::exported && !entry.name.empty()) {
-        module_.exports.emplace_back(hash_of(entry.name.substr(0, longest_name)), *function);
+        module_.exports.emplace_back(Module::hash_of(entry.name.substr(0, longest_name)),
+                                     *function);
       }
     }
     std::sort(module_.exports.begin(), module_.exports.end());
@@ -200,12 +202,15 @@ std::optional<std::uint32_t> Module::find_export(std::string_view name) const {
 }
 
 Module analyse(const Image& image) {
-  std::vector<Summary> summaries = summary_functions(image);
+  std::vector<Mention> mentions;
+  std::vector<Summary> summaries = summary_functions(image, mentions);
   CpuTests tests = find_cpu_tests(image, summaries);
   find_main(image, summaries);
   open_initialisers(image, summaries);
   trust_go_flags(image, summaries);
-  return Assembler(image, summaries, std::move(tests)).assemble();
+  Module module = Assembler(image, summaries, std::move(tests)).assemble();
+  if (!image.sets.empty()) module.routes = find_routes(image, module, std::move(mentions));
+  return module;
 }
 
 }  // namespace isakit

@@ -4,6 +4,7 @@
 
 #include "analysis/code/image.hpp"
 #include "analysis/code/instruction.hpp"
+#include "analysis/graph/routes.hpp"
 
 namespace isakit {
 
@@ -79,6 +80,7 @@ struct Module : Identity {
   std::vector<Root> roots;
   std::vector<std::pair<std::size_t, std::uint32_t>> exports;  ///< sorted by the hash of the name
   std::vector<Leak> leaks;
+  Routes routes;  ///< empty unless it has sets
   std::uint32_t first_import = 0;
   FeatureSet needs = {};     ///< of all sites
   bool detects_cpu = false;  ///< isakit's loader and libgcc's atomics do not count
@@ -95,6 +97,7 @@ struct Module : Identity {
   Range<Site> sites_of(std::uint32_t function) const {
     return part(sites, function, &Function::first_site);
   }
+  static std::size_t hash_of(std::string_view name) { return std::hash<std::string_view>()(name); }
   std::optional<std::uint32_t> find_export(std::string_view name) const;
 
  private:

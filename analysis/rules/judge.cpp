@@ -22,17 +22,6 @@ ReachRules rules_for(const Module& module, FeatureSet cpu, bool detects_cpu) {
   return rules;
 }
 
-std::string_view origin_of(const Module& module, std::uint32_t root, Rank rank) {
-  constexpr std::array<std::string_view, 6> origins = {"the program's start", "an initialiser",
-                                                       "an ifunc resolver",   "a finaliser",
-                                                       "a Python method",     "a public function"};
-  std::size_t origin = origins.size();
-  for (const Root& each : module.roots) {
-    if (each.function == root) origin = std::min(origin, static_cast<std::size_t>(each.entrance));
-  }
-  return origin < origins.size() ? origins[origin] : rank == Rank::unreached ? "" : "a pointer";
-}
-
 /// Rust's names pass for C++, with a hash at the end and escapes for punctuation.
 std::string tidied_if_rust(std::string name) {
   constexpr std::size_t hash_length = 16;
@@ -283,6 +272,17 @@ Ruling judge_use(const Module& module, FeatureSet cpu, bool detects_cpu, const U
   trial.try_certain_faults();
   if (!fails(trial.verdict())) trial.try_use(use, detects_cpu);
   return std::move(trial).ruling();
+}
+
+std::string_view origin_of(const Module& module, std::uint32_t root, Rank rank) {
+  constexpr std::array<std::string_view, 6> origins = {"the program's start", "an initialiser",
+                                                       "an ifunc resolver",   "a finaliser",
+                                                       "a Python method",     "a public function"};
+  std::size_t origin = origins.size();
+  for (const Root& each : module.roots) {
+    if (each.function == root) origin = std::min(origin, static_cast<std::size_t>(each.entrance));
+  }
+  return origin < origins.size() ? origins[origin] : rank == Rank::unreached ? "" : "a pointer";
 }
 
 std::string function_name(const Module& module, std::uint32_t function) {

@@ -23,6 +23,9 @@ struct Use {
 /// As a dependency: only what loading it, or that use of it, runs into.
 Ruling judge_use(const Module& module, FeatureSet cpu, bool detects_cpu, const Use& use);
 
+/// What a path that starts at `root` comes from, as in "an initialiser"; may be empty.
+std::string_view origin_of(const Module& module, std::uint32_t root, Rank rank);
+
 std::string function_name(const Module& module, std::uint32_t function);
 
 /// The functions from a root to `function`.

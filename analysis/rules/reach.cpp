@@ -49,6 +49,8 @@ std::vector<Seed> loading_seeds(const Module& module, const ReachRules& rules) {
   std::vector<Seed> seeds;
   for (const Root& root : module.roots) {
     if (root.entrance == Entrance::exported) continue;
+    // A variant's own table of methods is installed only by that variant.
+    if (root.entrance == Entrance::method && is_dormant(module, root.function, rules)) continue;
     const bool is_later = root.entrance == Entrance::finaliser || root.entrance == Entrance::method;
     seeds.push_back({root.function, is_later ? Rank::running : Rank::start_up});
   }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/isakit/uses.hpp"
 #include "isa/isa.hpp"
 
 namespace isakit {
@@ -40,6 +41,9 @@ enum class Cause : std::uint8_t {
   dead_code,
   unknown_instruction,
   variant_exceeds_isa,
+  not_compiled,
+  around_stub,
+  crossing,
   baseline,
   isa_note,
   alternative,
@@ -53,7 +57,7 @@ struct Finding {
   std::string function;  ///< demangled; "sub_1a20" where the file has no name for it
   std::uint64_t address = 0;
   std::string instruction;
-  std::string feature;
+  std::string feature;            ///< empty where a whole function is at fault, and no instruction
   std::vector<std::string> path;  ///< the functions that lead to it, from the outside in
   std::uint32_t root = 0;         ///< where that path enters its module
   std::string_view origin;        ///< what that is, as in "an initialiser"; may be empty
@@ -76,6 +80,7 @@ struct Judgement {
   FeatureSet guarded = {};    ///< what it lacks, but only code behind a CPU test uses
   std::size_t functions = 0;  ///< how many the verdict rests on
   std::vector<Finding> findings;
+  std::vector<Crossing> crossings = {};
 };
 
 struct Dependency : Judgement {
@@ -97,6 +102,7 @@ struct FileReport : Judgement {
   std::vector<SetReport> sets;
   std::vector<Dependency> needs;
   std::vector<std::string> notes;
+  std::vector<std::string> absent_exports;  ///< public, but not compiled for the selected ISA
 
   /// A package needs only what its files need that nothing chooses by the CPU.
   bool counts_towards_lowest() const {

@@ -47,6 +47,26 @@ Json needs_json(const FileReport& file) {
   return list;
 }
 
+Json crossings_json(const FileReport& file) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json list = Json::array();
+  for (const Crossing& crossing : file.crossings) {
+    list.push_back({{"declaration", crossing.use.declaration},
+                    {"header", crossing.use.header},
+                    {"macro", or_null(crossing.use.macro)},
+                    {"inside", or_null(crossing.inside)},
+                    {"outside", or_null(crossing.outside)},
+                    {"message", describe(crossing)}});
+  }
+  return list;
+}
+
+Json notes_json(const FileReport& file) {
+  Json list = file.notes;
+  if (!file.absent_exports.empty()) list.push_back(note_on_exports(file));
+  return list;
+}
+
 Json file_json(const FileReport& file) {
   constexpr std::array<std::string_view, 5> kinds = {"other", "program", "library", "object",
                                                      "archive"};
@@ -60,7 +80,9 @@ Json file_json(const FileReport& file) {
           {"functions", file.functions},
           {"findings", findings_json(file)},
           {"needs", needs_json(file)},
-          {"notes", file.notes}};
+          {"notes", notes_json(file)},
+          {"absent_exports", file.absent_exports},
+          {"crossings", crossings_json(file)}};
 }
 
 }  // namespace

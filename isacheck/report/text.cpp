@@ -136,11 +136,21 @@ std::string findings_text(const FileReport& file) {
     const bool is_member = starts_with(finding.file, file.path + "/");
     const std::string member =
         is_member ? " in " + printable(finding.file.substr(file.path.size() + 1)) : "";
-    text += fmt::format("    {}{}\n      {:#x}: {}  [{}]\n", short_name(finding.function), member,
-                        finding.address, finding.instruction, finding.feature);
+    text += fmt::format("    {}{}\n      {:#x}: {}{}\n", short_name(finding.function), member,
+                        finding.address, finding.instruction,
+                        finding.feature.empty() ? "" : "  [" + finding.feature + "]");
     text += route_text(finding);
   }
   if (file.functions > shown) text += fmt::format("    and {} more\n", file.functions - shown);
+  return text;
+}
+
+std::string crossings_text(const FileReport& file) {
+  std::string text;
+  const std::size_t shown = std::min(file.crossings.size(), most_shown_findings);
+  for (std::size_t at = 0; at < shown; ++at) text += wrapped(describe(file.crossings[at]), 4);
+  if (file.crossings.size() > shown)
+    text += fmt::format("    and {} more\n", file.crossings.size() - shown);
   return text;
 }
 
@@ -166,7 +176,8 @@ std::string details(const FileReport& file, std::string_view package, bool is_al
                   printable(file.path.substr(is_member ? package.size() + 1 : 0)));
   text += wrapped(reason_for(file), 2) + sets_text(file, style);
   if (file.verdict >= Verdict::review && file.cause != Cause::alternative)
-    text += findings_text(file);
+    text += findings_text(file) + crossings_text(file);
+  if (!file.absent_exports.empty()) text += wrapped("Note: " + note_on_exports(file) + ".", 2);
   if (!is_alone && fails(file.verdict) && file.lowest)
     text += "  It needs " + file.lowest->name + ".\n";
   return text;

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "analysis/decoding.hpp"
 #include "formats/bytes.hpp"
 #include "formats/elf/dynamic.hpp"
 #include "support/text.hpp"
@@ -19,14 +20,11 @@ ElfDynamic dynamic_part(const ElfFile& file) {
 }
 
 proxy::Kind kind_of(const ElfFile& file, const ElfSymbol& symbol) {
-  constexpr std::array<std::string_view, 3> entries = {"PyInit_", "PyInitU_", "PyModExport"};
   const bool code = symbol.type == elf::stt_func || symbol.type == elf::stt_gnu_ifunc ||
                     (symbol.type == elf::stt_notype &&
                      (file.section(symbol.section).flags & elf::shf_execinstr) != 0);
   if (!code) return proxy::Kind::data;
-  const auto is_entry = [&](std::string_view prefix) { return starts_with(symbol.name, prefix); };
-  return std::any_of(entries.begin(), entries.end(), is_entry) ? proxy::Kind::module
-                                                               : proxy::Kind::function;
+  return is_python_entry(symbol.name) ? proxy::Kind::module : proxy::Kind::function;
 }
 
 bool is_exported(const ElfSymbol& symbol) {

@@ -242,6 +242,7 @@ class Arm : public InstructionSet {
         {312, Fixup::absolute, true, 10, 12, 3, 12},  // LD64_GOT_LO12_NC
     };
     call_reach = 1U << 27;
+    builds_addresses = true;
   }
 
   Instruction decode(std::string_view bytes, std::uint64_t address,
@@ -260,6 +261,35 @@ class Arm : public InstructionSet {
   // [bti;] adrp x16; ldr x17, [x16, slot]; add x16; br x17
   bool fits_thunk(const Instruction& instruction, std::string_view bytes) const override {
     return instruction.flow == Flow::next || word_at(bytes).value == 0xD61F0220;
+  }
+
+  bool gives_bound(std::string_view bytes) const override {
+    const std::uint32_t bound = word_at(bytes).bits(0, 5);
+    for (int count = 0; count < longest_loop && bytes.size() >= 8; ++count) {
+      bytes.remove_prefix(4);
+      const Word word = word_at(bytes);
+      if (word.is(0xFFE0FC1F, 0xEB00001F)) {  // cmp
+        if (word.bits(5, 5) == bound || word.bits(16, 5) == bound) return true;
+      } else if (word.is(0x0A000000, 0x08000000) || word.is(0x1C000000, 0x10000000) ||
+                 word.is(0x0E000000, 0x0A000000)) {  // loads, stores and arithmetic
+        const bool has_base = !word.is(0x1F000000, 0x10000000) && !word.is(0x1F800000, 0x12800000);
+        if (word.bits(0, 5) == bound || (has_base && word.bits(5, 5) == bound)) break;
+      }
+    }
+    return false;
+  }
+
+  // cmp w16, constant
+  std::optional<int> stub_compares_with(std::string_view bytes) const override {
+    if (!word_at(bytes).is(0xFFC003FF, 0x7100021F)) return std::nullopt;
+    return static_cast<int>(word_at(bytes).bits(10, 12));
+  }
+
+  // b.lo
+  std::optional<bool> stub_branches(std::string_view bytes, int choice,
+                                    int constant) const override {
+    if (!word_at(bytes).is(0xFF00001F, 0x54000003)) return std::nullopt;
+    return choice < constant;
   }
 
   // libgcc's and compiler-rt's: ldrb w16, [x16, flag]; cbz w16

@@ -221,11 +221,11 @@ Form form_of(const ZydisDecodedInstruction& decoded, const ZydisDecoderContext& 
   // Without a base register, the displacement counts from the instruction or is an address itself.
   const bool has_segment =
       (decoded.attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS)) != 0;
-  if (raw.disp.size == 32 && raw.modrm.mod == 0 && !has_segment) {
-    form.target = field(raw.disp);
-    form.relative = raw.modrm.rm == 5;
-    form.pattern.access = access_of(decoded, context);
-  }
+  if (raw.disp.size != 32 || has_segment) return form;
+  form.target = field(raw.disp);
+  form.relative = raw.modrm.mod == 0 && raw.modrm.rm == 5;
+  if (raw.modrm.mod == 0) form.pattern.access = access_of(decoded, context);
+  if (!form.relative) form.pattern.traits |= Instruction::indexes;
   return form;
 }
 
@@ -317,6 +317,22 @@ class X86 : public InstructionSet {
   bool fits_thunk(const Instruction& instruction, std::string_view bytes) const override {
     return instruction.flow == Flow::indirect_jump || starts_with(bytes, "\xF3\x0F\x1E\xFA");
   }
+
+  bool gives_bound(std::string_view bytes) const override;
+
+  // cmp byte [rip + choice], constant
+  std::optional<int> stub_compares_with(std::string_view bytes) const override {
+    if (bytes.size() < 7 || !starts_with(bytes, "\x80\x3D")) return std::nullopt;
+    return static_cast<unsigned char>(bytes[6]);
+  }
+
+  std::optional<bool> stub_branches(std::string_view bytes, int choice,
+                                    int constant) const override {
+    if (starts_with(bytes, "\x0F\x83")) return choice >= constant;
+    if (starts_with(bytes, "\x0F\x84")) return choice == constant;
+    if (starts_with(bytes, "\x0F\x87")) return choice > constant;
+    return std::nullopt;
+  }
 };
 
 Instruction X86::decode(std::string_view bytes, std::uint64_t address, KnownRegisters&) const {
@@ -340,6 +356,30 @@ Instruction X86::decode(std::string_view bytes, std::uint64_t address, KnownRegi
     cache.add(bytes.substr(0, lead), form);
   }
   return instance_of(form, bytes.data(), address);
+}
+
+bool X86::gives_bound(std::string_view bytes) const {
+  ZydisRegister bound = ZYDIS_REGISTER_NONE;
+  for (int count = 0; count < longest_loop; ++count) {
+    ZydisDecodedInstruction decoded;
+    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), bytes.data(), bytes.size(), &decoded,
+                                             operands.data()))) {
+      break;
+    }
+    bytes.remove_prefix(decoded.length);
+    for (std::size_t at = 0; at < decoded.operand_count_visible; ++at) {
+      const ZydisDecodedOperand& operand = operands[at];
+      const bool is_register = operand.type == ZYDIS_OPERAND_TYPE_REGISTER;
+      if (!is_register && operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+      const ZydisRegister used = ZydisRegisterGetLargestEnclosing(
+          ZYDIS_MACHINE_MODE_LONG_64, is_register ? operand.reg.value : operand.mem.base);
+      if (count == 0 && at == 0 && is_register) bound = used;
+      if (count != 0 && used == bound) return is_register && decoded.mnemonic == ZYDIS_MNEMONIC_CMP;
+    }
+    if (bound == ZYDIS_REGISTER_NONE) break;
+  }
+  return false;
 }
 
 std::string X86::text(std::string_view bytes, std::uint64_t address) const {

@@ -1,6 +1,8 @@
 isakit_system_test(
   test_bad_input.py
   test_cmake.py
+  test_crossings.py
+  test_dead_ends.py
   test_instructions.py
   test_isakit_builds.py
   test_languages.py
