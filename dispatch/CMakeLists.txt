@@ -8,7 +8,8 @@ add_library(isakit_rewrite STATIC ${rewriter})
 target_link_libraries(isakit_rewrite PUBLIC isakit_formats)
 
 file(GLOB steps CONFIGURE_DEPENDS cli/*.cpp compilers/*.cpp checks/*.cpp)
-add_library(isakit_driver STATIC ${steps} launcher.cpp loader_build.cpp pipeline.cpp
+add_library(isakit_driver STATIC ${steps} ladder.cpp launcher.cpp loader_build.cpp
+            outside.cpp own_flags.cpp pipeline.cpp
             "${CMAKE_CURRENT_BINARY_DIR}/loader_files.cpp")
 target_link_libraries(isakit_driver PUBLIC isakit_rewrite)
 

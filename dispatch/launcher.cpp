@@ -9,8 +9,11 @@
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/modules.hpp"
 #include "dispatch/compilers/variants.hpp"
+#include "dispatch/outside.hpp"
+#include "dispatch/own_flags.hpp"
 #include "dispatch/pipeline.hpp"
 #include "support/files.hpp"
+#include "support/glob.hpp"
 #include "support/terminal.hpp"
 #include "support/text.hpp"
 
@@ -65,17 +68,17 @@ class Launcher {
       : options_(options),
         command_(std::move(command)),
         inherited_(command_.options()),
+        isa_flags_(isa_flags_in(inherited_)),
         removed_(remove_isa_options(inherited_)),
         cache_(options.work_dir),
         compiler_(identify_compiler(options.compiler, inherited_, cache_)) {}
 
   int run() {
     stop_the_clock();
-    if (!removed_.empty() && has_role(options_, command_, Role::held)) {
-      cache_.note_once("ignoring " + printable(join(removed_, " ")) +
-                       ": each variant gets the flags of its own ISA. To use a feature, put it "
-                       "into an ISA, as in x86-64-v3+aes; to keep a source's flags, use KEEP_FLAGS "
-                       "or --keep.");
+    if (!isa_flags_.empty() && has_role(options_, command_, Role::held)) {
+      // A probe must hear of a flag that the compiler lacks, though isacc would drop it.
+      const Words strict = has_option(inherited_, "-Werror") ? Words{"-Werror"} : Words{};
+      compiler_->isa_with_flags(levels_of(compiler_->target().arch).front(), isa_flags_ + strict);
     }
     const auto inputs =
         std::count_if(command_.arguments.begin(), command_.arguments.end(), is_input);
@@ -111,9 +114,26 @@ class Launcher {
     const Argument& source = *std::find_if(arguments.begin(), arguments.end(),
                                            [&](auto& each) { return is_ours(options_, each); });
     const Words mode = command_.has_compile_flag ? Words{"-c"} : Words{};
+    const Words for_baseline =
+        compile_command() + mode + to_words(arguments) + plain_options(source);
+    Words command = for_baseline;
+    std::optional<TemporaryFolder> folder;
+    fs::path input;
+    const auto is_native = [](const std::string& flag) { return contains(flag, "=native"); };
+    // A source that fails without its flags gets them.
+    std::error_code ignored;
+    if (!std::all_of(isa_flags_.begin(), isa_flags_.end(), is_native) &&
+        !fs::is_other(fs::u8path(source.text()), ignored)) {
+      const fs::path scratch = folder.emplace("isacc-").path();
+      if (source.text() == "-") write_file(input = scratch / "input", read_stream("-"));
+      if (run_captured(for_baseline + Words{"-o", (scratch / "output").u8string()}, input).status !=
+          0) {
+        command = for_baseline + isa_flags_;
+        command.erase(std::remove_if(command.begin(), command.end(), is_native), command.end());
+      }
+    }
     const int status =
-        run_attached(compile_command() + mode + to_words(arguments) + plain_options(source) +
-                     command_.dependencies.words + output_flags(command_));
+        run_attached(command + command_.dependencies.words + output_flags(command_), input);
     if (status == 0) extend_dependencies(options_, command_.dependencies);
     return status;
   }
@@ -143,6 +163,8 @@ class Launcher {
     const ManifestSet set = set_for(options_, compiler_->target().arch, role);
     Job job{options_,   *compiler_, cache_, set,
             inherited_, source,     object, dependencies_of(product)};
+    job.isa_flags = isa_flags_;
+    job.ignored = join(removed_, " ");
     if (command_.mode == Command::link) {
       for (const std::string& flag : compiler_->unused_option_flags())
         job.inherited.push_back({flag});
@@ -157,6 +179,10 @@ class Launcher {
     }
     try {
       if (!is_once) return dispatch_source(job);
+      const std::optional<Job> flagged = role == Role::held ? with_own_flags(job) : std::nullopt;
+      if (const int status = compile_once(job, {}, flagged.has_value()))
+        return flagged ? dispatch_source(*flagged) : status;
+      if (role == Role::held) note_ignored_flags(job);
       return mark_outside_source(job, [&](const Words& more) { return compile_once(job, more); });
     } catch (const UsageError&) {
       throw;
@@ -165,22 +191,20 @@ class Launcher {
     }
   }
 
-  int compile_once(const Job& job, const Words& more) const {
+  // A trial says nothing if it fails.
+  int compile_once(const Job& job, const Words& more, bool is_trial = false) const {
     const Words output =
         job.source.kind == Argument::header ? Words{} : Words{"-o", job.output.u8string()};
     const Words flags = role_of(options_, job.source.text()) == Role::observed
-                            ? without_cmake_pch(flatten(command_.options()))
+                            ? flatten(command_.options())
                             : flatten(job.inherited) + plain_options(job.source);
     const Words command =
         compile_command() + flags + more + job.dependencies.words + Words{"-c"} + output;
-    Outcome outcome;
-    if (job.input.empty()) {
-      outcome.status = run_attached(command + to_words({job.source}));
-    } else {
-      outcome = job.run(command);
-      say(outcome.output);
-    }
+    const Outcome outcome = is_trial
+                                ? job.run(command)
+                                : Outcome{run_attached(job.with_source(command), job.input), {}};
     const int status = outcome.status;
+    if (status == 0) say(outcome.output);
     if (status == 0 && job.dependencies.is_wanted) extend_dependencies(options_, job.dependencies);
     return status;
   }
@@ -241,16 +265,35 @@ class Launcher {
   const Options& options_;
   Command command_;
   std::vector<Words> inherited_;
-  Words removed_;
+  Words isa_flags_, removed_;
   Cache cache_;
   std::unique_ptr<Compiler> compiler_;
 };
+
+// Only GCC's driver is known to take Fortran as it takes C.
+void leave_other_languages(const Options& options, Command& command) {
+  const bool is_gnu = matches_any({"*gfortran*", "*gcc*", "f95", "cc"},
+                                  fs::u8path(options.compiler.front()).filename().u8string());
+  for (Argument& argument : command.arguments) {
+    const bool is_left = is_in_another_language(argument) || (is_fortran(argument) && !is_gnu);
+    if (!is_left) continue;
+    argument.kind = Argument::other_input;
+    if (command.mode < Command::compile || role_of(options, argument.text()) != Role::dispatched)
+      continue;
+    Cache(options.work_dir)
+        .note_once(printable(argument.text()) +
+                       " is compiled once, with its flags as they are: isacc dispatches C, C++ and "
+                       "gfortran's Fortran. Check the result with isacheck.",
+                   "note", fs::u8path(argument.text()).extension().u8string() + " is left");
+  }
+}
 
 }  // namespace
 
 int launch(const Options& options) {
   const Words arguments = expand_responses(options.arguments);
   Command command = parse_command(options.no_cmake_pch ? without_cmake_pch(arguments) : arguments);
+  leave_other_languages(options, command);
   const bool makes_objects = command.mode >= Command::compile &&
                              std::none_of(command.arguments.begin(), command.arguments.end(),
                                           [](auto& each) { return each.kind == Argument::header; });

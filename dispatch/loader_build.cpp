@@ -39,7 +39,9 @@ Words set_flags(const ManifestSet& set) {
   std::string numbers;
   for (const char byte : lines) numbers += std::to_string(static_cast<unsigned char>(byte)) + ",";
   return {"-DISAKIT_SET_ID=" + set.id,
-          "-DISAKIT_SET_FLAGS=" + std::to_string(set.held ? ISAKIT_SET_HELD : 0),
+          "-DISAKIT_SET_FLAGS=" + std::to_string(set.held         ? ISAKIT_SET_HELD
+                                                 : set.is_on_call ? ISAKIT_SET_ON_CALL
+                                                                  : 0),
           "-DISAKIT_SET_LINES=" + numbers + "0"};
 }
 
@@ -83,7 +85,10 @@ void add_part(Object& object, const Compiler& compiler, const Cache& cache, cons
       group = symbol.name;
     }
   }
-  add_loader_part(object, part, group);
+  // An object can hold two sets.
+  const auto is_of_group = [&](const Section& section) { return section.group == group; };
+  if (std::none_of(object.sections.begin(), object.sections.end(), is_of_group))
+    add_loader_part(object, part, group);
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include <cstdio>
 
 #include "dispatch/cli/feature_list.hpp"
+#include "dispatch/cli/masquerade.hpp"
 #include "dispatch/cli/run_as.hpp"
+#include "dispatch/compilers/compiler.hpp"
 #include "dispatch/launcher.hpp"
 #include "support/process.hpp"
 #include "support/terminal.hpp"
@@ -18,9 +20,18 @@ std::string answer(const Options& options) {
   return names;
 }
 
-int run(const Words& arguments) {
-  const Options options = parse_options(arguments);
-  if (options.action == Options::compile) return launch(options);
+int run(Words words) {
+  const bool is_link = !words.empty() && is_named_as_compiler(words.front());
+  const std::filesystem::path own_name =
+      is_link ? std::filesystem::u8path(words.front()).filename() : std::filesystem::path();
+  if (!words.empty()) words.erase(words.begin());
+  if (is_link) words.insert(words.begin(), own_name.u8string());
+  Options options = parse_options(words);
+  options.is_link = is_link;
+  if (options.action == Options::compile) {
+    options.compiler.front() = real_compiler(options.compiler.front());
+    return launch(options);
+  }
   if (options.action == Options::run_as) return run_as(options.run_isa, options.arguments);
   return std::fputs(answer(options).c_str(), stdout) < 0 ? 1 : 0;
 }
@@ -33,6 +44,9 @@ int main(int count, char** arguments) {
     return isakit::run(isakit::start_process(count, arguments));
   } catch (const isakit::Interrupted& interruption) {
     isakit::end_by(interruption);
+  } catch (const isakit::RejectedFlags& rejection) {
+    isakit::say(rejection.what());
+    return 1;
   } catch (const std::exception& error) {
     isakit::say(std::string("isacc: ") + error.what() + "\n");
     return dynamic_cast<const isakit::UsageError*>(&error) != nullptr ? 2 : 1;

@@ -1,12 +1,16 @@
 #include "dispatch/pipeline.hpp"
 
+#include <algorithm>
+
 #include "dispatch/checks/inspect.hpp"
 #include "dispatch/checks/layouts.hpp"
+#include "dispatch/checks/lost_paths.hpp"
 #include "dispatch/checks/sharing.hpp"
-#include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
-#include "dispatch/compilers/variants.hpp"
+#include "dispatch/ladder.hpp"
 #include "dispatch/loader_build.hpp"
+#include "dispatch/outside.hpp"
+#include "dispatch/own_flags.hpp"
 #include "formats/bytes.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -31,119 +35,144 @@ Object empty_object(const Job& job) {
   return read_object(read_file(file));
 }
 
-UseRecord use_record(const Job& job, const Survey& survey, bool is_outside) {
+// A configure step compiles such a program to ask about a flag, and may take any message for a no.
+bool has_next_to_no_code(const Variants& variants) {
+  constexpr std::uint64_t an_empty_main = 32;
+  const Object& object = variants.objects[variants.compiled().front()];
+  std::uint64_t size = 0;
+  for (const Section& section : object.sections) size += section.is_code() ? section.size() : 0;
+  return size <= an_empty_main &&
+         std::none_of(object.symbols.begin(), object.symbols.end(), [&](const Symbol& symbol) {
+           return !symbol.is_local() && symbol.section != no_id &&
+                  object.sections[symbol.section].is_code() && symbol.name != "main";
+         });
+}
+
+void record_uses(const Job& job, const Survey& survey, const Words& files, Object& object) {
+  if (job.set.held || job.set.is_on_call)
+    return add_use_record(object, uses_from_outside(job, files));
   Words isas;
-  for (const Isa& isa : job.set.isas) isas.push_back(isa.name);
-  return {is_outside ? "" : join(isas, ","), fs::u8path(job.source.text()).filename().u8string(),
-          shared_uses(job, survey, is_outside)};
-}
-
-// A source outside the set is read as the set would read it.
-UseRecord uses_from_outside(const Job& job, const Words& files) {
-  Job inside = job;
-  inside.set = set_for(job.options, job.compiler.target().arch, Role::dispatched);
-  if (inside.set.isas.size() == 1 || job.options.whole_program) return {};
-  return use_record(inside, Survey(inside, files, {0}, false), true);
-}
-
-Object merge_variants(const Job& job, Variants& variants) {
-  check_layouts(job, variants);
-  const Survey survey(job, variants.files, variants.compiled, has_merged_symbols(variants));
-  const SourceFacts facts = inspect_source(job, variants, survey);
-  Object merged = rewrite(job.set, std::move(variants.objects), facts);
-  add_address_aliases(merged, set_for(job.options, merged.arch, Role::dispatched));
-  add_loader(merged, job.set, job.compiler, job.cache);
-  add_use_record(
-      merged,
-      job.set.held ? uses_from_outside(job, variants.files) : use_record(job, survey, false),
-      {true, !job.compiler.links_with_plugin()});
+  for (const Isa& isa : job.listed_set().isas) isas.push_back(isa.name);
+  add_use_record(object,
+                 {join(isas, ","), fs::u8path(job.source.text()).filename().u8string(),
+                  shared_uses(job, survey, false)},
+                 {true, !job.compiler.links_with_plugin()});
   const UseRecord exported{"", "", exported_uses(job, survey)};
-  add_use_record(merged, exported);
+  add_use_record(object, exported);
   for (const SharedUse& use : exported.uses)
     job.cache.note_once(describe(Crossing{use, {}, {}}), "warning");
-  return merged;
 }
 
-// A list that -MMD or a precompiled header has shortened will not do.
-Words files_read_by(const Job& job) {
-  const DependencyRequest& request = job.dependencies;
-  std::error_code ignored;
-  if (request.is_wanted && !request.omits_system_headers &&
-      !has_option(job.inherited, "-include") && !has_option(job.inherited, "-Xclang") &&
-      fs::is_regular_file(fs::u8path(request.file), ignored)) {
-    return read_prerequisites(as_utf8(read_file(fs::u8path(request.file))));
+// The source's own flags, and what they give.
+struct FlaggedCopy {
+  Job job;
+  Variants variants;
+};
+
+class Pipeline {
+ public:
+  int run(const Job& job) {
+    Variants variants(job);
+    served_by_ = climb(job, variants, on_failure_);
+    const std::optional<Job> flagged = job.set.is_on_call ? std::nullopt : with_own_flags(job);
+    if (!flagged || variants.compiled().empty()) return finish(job, variants);
+    if (variants.status() != 0) return run(*flagged);
+    if (job.set.held || has_native_flags(job)) return finish(job, variants);
+
+    const Job longer = with_tested_features(job, *flagged, variants).value_or(job);
+    served_by_ = climb(longer, variants, on_failure_);
+    if (variants.status() != 0) return run(*flagged);
+    if (!has_uneven_names(variants)) return finish(longer, variants);
+
+    FlaggedCopy copy{*flagged, Variants(*flagged)};
+    climb(copy.job, copy.variants, on_failure_);
+    if (copy.variants.status() != 0 ||
+        is_named_after_flags(variants, copy.variants.objects.front())) {
+      served_by_.clear();
+      return finish(copy.job, copy.variants);
+    }
+    copy_.emplace(std::move(copy));
+    return finish(longer, variants);
   }
-  const TemporaryFolder folder("isacc-");
-  const fs::path rules = folder.path() / "rules";
-  job.run(job.pass_for(0) + Words{"-M", "-MG", "-MF", rules.u8string()});
-  return fs::exists(rules, ignored) ? read_prerequisites(as_utf8(read_file(rules))) : Words{};
-}
+
+ private:
+  int finish(const Job& job, Variants& variants) {
+    if (const int status = variants.status()) {
+      explain_failure(job, variants, on_failure_);
+      return status;
+    }
+    report(job, variants);
+    const bool is_empty = variants.compiled().empty();
+    if (is_empty) variants.files = {job.source.text()};
+    if (!is_empty) give_notes(job, variants);
+    std::string bytes;
+    try {
+      bytes = write_object(is_empty ? empty_object(job) : merge(job, variants));
+    } catch (const FormatError& error) {
+      throw Error("cannot use what " + quoted(job.options.compiler.front()) + " made: " +
+                  error.what() + ". Hold this source to the baseline, with EXCLUDE or --hold.");
+    }
+    throw_if_interrupted();
+    if (job.dependencies.is_wanted) on_failure_.add(fs::u8path(job.dependencies.file));
+    write_dependencies(job, variants.files);
+    replace_file(job.output, bytes);
+    on_failure_.cancel();
+    return 0;
+  }
+
+  static void give_notes(const Job& job, const Variants& variants) {
+    if (uses_lto(job.inherited)) {
+      job.cache.note_once("link-time optimisation (LTO) is off for the sources of the set " +
+                          quoted(job.set.name) +
+                          ", since it would mix their variants. Other sources keep it.");
+    }
+    if (job.set.is_on_call) return note_refused_chooser(job);
+    if (!has_next_to_no_code(variants)) note_ignored_flags(job);
+    if (job.set.held) return;
+    note_gaps_in_list(job.options, job.compiler.target().arch, job.cache);
+    note_lost_features(job, variants.files);
+  }
+
+  NameSet stand_ins(const Variants& variants) const {
+    if (!copy_) return {};
+    std::vector<const Object*> objects;
+    for (const std::size_t isa : variants.compiled()) objects.push_back(&variants.objects[isa]);
+    return find_stand_ins(copy_->variants.objects.front(), objects);
+  }
+
+  Object merge(const Job& job, Variants& variants) const {
+    check_layouts(job, variants);
+    const Survey survey(job, variants.files, variants.compiled(), has_merged_symbols(variants));
+    const ManifestSet listed = job.listed_set();
+    SourceFacts facts = inspect_source(job, variants, survey);
+    facts.served_by = served_by_;
+    facts.stand_ins = stand_ins(variants);
+    if (!job.set.held && !job.set.is_on_call) facts.listed_set = &listed;
+    Object merged = rewrite(job.set, std::move(variants.objects), facts);
+    add_address_aliases(merged, listed);
+    if (copy_ && !facts.stand_ins.empty()) {
+      add_stand_ins(merged, copy_->variants.objects.front(), facts.stand_ins, copy_->job.set);
+      add_loader(merged, copy_->job.set, job.compiler, job.cache);
+    }
+    add_loader(merged, job.set, job.compiler, job.cache);
+    record_uses(job, survey, variants.files, merged);
+    return merged;
+  }
+
+  Cleanup on_failure_;
+  std::vector<std::size_t> served_by_;
+  std::optional<FlaggedCopy> copy_;
+};
 
 }  // namespace
 
-int mark_outside_source(const Job& job, const std::function<int(const Words&)>& compile) {
-  std::error_code ignored;
-  if (const int status = compile({}); status != 0 || !fs::is_regular_file(job.output, ignored))
-    return status;
-  Cleanup on_failure;
-  on_failure.add(job.output);
-  const UseRecord record = uses_from_outside(job, files_read_by(job));
-  if (uses_lto(job.inherited) && !record.uses.empty()) {
-    job.cache.note_once(
-        "link-time optimisation (LTO) is off for sources outside a set that use ISA-dependent "
-        "declarations, since it would drop isacc's record of those.");
-    if (const int status = compile({"-fno-lto", "-w"})) return status;
-  }
-  try {
-    Object object = read_object(read_file(job.output));
-    const std::pair size(object.sections.size(), object.symbols.size());
-    add_use_record(object, record);
-    if (!uses_lto(job.inherited) || !record.uses.empty()) {
-      mark_weak_names(object, weak_names(object));
-      add_address_aliases(object, set_for(job.options, object.arch, Role::dispatched));
-    }
-    if (size != std::pair(object.sections.size(), object.symbols.size()))
-      replace_file(job.output, write_object(object));
-  } catch (const FormatError& error) {
-    if (!record.uses.empty()) {
-      throw Error("cannot record its ISA-dependent declarations in the object that " +
-                  quoted(job.options.compiler.front()) + " made: " + error.what() +
-                  ". Dispatch this source, or use ALLOW_SHARED or --allow-shared.");
-    }
-  }
-  on_failure.cancel();
-  return 0;
-}
+int dispatch_source(const Job& job) { return Pipeline().run(job); }
 
-int dispatch_source(const Job& job) {
-  if (uses_lto(job.inherited)) {
-    job.cache.note_once("link-time optimisation (LTO) is off for the sources of the set " +
-                        quoted(job.set.name) +
-                        ", since it would mix their variants. Other sources keep it.");
-  }
-  Cleanup on_failure;
-  Variants variants = compile_variants(job, on_failure);
-  if (variants.status != 0) return variants.status;
-
-  Object merged;
-  if (variants.compiled.empty()) {
-    merged = empty_object(job);
-    variants.files = {job.source.text()};
-  } else {
-    try {
-      merged = merge_variants(job, variants);
-    } catch (const FormatError& error) {
-      throw Error("cannot use what " + quoted(job.options.compiler.front()) + " made: " +
-                  error.what() + ". Compile this source once, with KEEP_FLAGS or --keep.");
-    }
-  }
-  const std::string bytes = write_object(merged);
-  throw_if_interrupted();
-  if (job.dependencies.is_wanted) on_failure.add(fs::u8path(job.dependencies.file));
-  write_dependencies(job, variants.files);
-  replace_file(job.output, bytes);
-  on_failure.cancel();
-  return 0;
+void note_ignored_flags(const Job& job) {
+  if (job.ignored.empty()) return;
+  job.cache.note_once("ignoring " + printable(job.ignored) +
+                      ": each variant gets the flags of its own ISA. A source that needs such a "
+                      "flag keeps it, unless it is -march=native.");
 }
 
 }  // namespace isakit

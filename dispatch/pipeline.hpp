@@ -9,8 +9,7 @@ namespace isakit {
 /// throws Error for what is refused.
 int dispatch_source(const Job& job);
 
-/// For a source that is compiled once, by `compile` with any more flags. Its object is left as it
-/// is, unless the link must compare something in it with a set.
-int mark_outside_source(const Job& job, const std::function<int(const Words&)>& compile);
+/// Says that the job's ISA flags have no effect.
+void note_ignored_flags(const Job& job);
 
 }  // namespace isakit

@@ -19,6 +19,7 @@ const std::vector<Architecture>& architectures() {
                        {ISAKIT_##ARCH##_FEATURES(ISAKIT_COLUMNS)}, \
                        ISAKIT_##ARCH##_ALWAYS,                     \
                        ISAKIT_##ARCH##_DEFAULTS,                   \
+                       ISAKIT_##ARCH##_AUTO,                       \
                        ISAKIT_##ARCH##_BASES};                     \
   isakit_##arch##_table(&list.back().table.rows);                  \
   describe_##arch(list.back());

@@ -21,6 +21,7 @@ struct ArchitectureTable {
   std::vector<ToolColumns> tool_columns;
   const char* always = nullptr;
   const char* defaults = nullptr;
+  const char* automatic = nullptr;
   const char* bases = nullptr;
 };
 
@@ -45,6 +46,14 @@ struct Architecture {
   std::string_view title;  ///< for people: "AArch64"
   isakit_status (*status)(isakit_cpu*, const isakit_row*) = nullptr;
   std::vector<CpuModelRow> cpu_models;
+
+  /// What virtual machines and microcode often hide, and no compiler uses unasked. An ISA that is
+  /// given as a CPU's name does without these.
+  std::string_view often_hidden;
+  /// Compilers use these only where the source asks, by an intrinsic or in assembly.
+  std::string_view used_on_request;
+  /// Globs for the words by which a source asks what the CPU has, in lower case.
+  std::string_view cpu_tests;
 
   std::string_view macro;  ///< what compilers predefine for it
   /// Globs for what follows -m or -mno-, besides the table's flags: instructions that no ISA can

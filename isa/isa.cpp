@@ -89,8 +89,9 @@ bool is_implied(Arch arch, const Feature& feature, FeatureSet features) {
   });
 }
 
-[[noreturn]] void refuse_level(std::string_view name, const std::string& first) {
-  std::vector<std::string_view> known;
+// `known` are the names that would do besides the levels.
+[[noreturn]] void refuse_level(std::string_view name, const std::string& first,
+                               std::vector<std::string_view> known = {}) {
   Words levels;
   std::string_view guess;
   for (const Architecture& each : architectures()) {
@@ -109,7 +110,8 @@ bool is_implied(Arch arch, const Feature& feature, FeatureSet features) {
   const bool is_near = first.size() <= guess.size() + 2;
   throw Error("unknown ISA " + quoted(name) + ". " +
               (is_near ? "Did you mean " + quoted(guess) + "? " : "") + "The levels are " +
-              listed(levels, "and") + (is_near ? "." : "; `isacheck --cpu NAME` tells a CPU's."));
+              listed(levels, "and") +
+              (is_near ? "." : "; `isacheck --list-cpus` gives those of CPUs."));
 }
 
 [[noreturn]] void refuse_isa(std::string_view name) {
@@ -193,6 +195,33 @@ std::optional<Isa> find_isa(std::string_view name) {
 Isa parse_isa(std::string_view name) {
   if (std::optional<Isa> isa = find_isa(name)) return *isa;
   refuse_isa(name);
+}
+
+Isa parse_isa_or_cpu(std::string_view name) {
+  const std::string first(name.substr(0, name.find('+')));
+  if (find_isa(first)) return parse_isa(name);
+  std::vector<std::string_view> cpus;
+  for (const CpuModel& model : cpu_models()) {
+    cpus.insert(cpus.end(), model.names.begin(), model.names.end());
+    const auto is_named = [&](std::string_view each) {
+      return isakit_spells(first.c_str(), lower_case(each).c_str()) != 0;
+    };
+    if (std::none_of(model.names.begin(), model.names.end(), is_named)) continue;
+    const FeatureSet hidden = features_named(model.arch, architecture(model.arch).often_hidden);
+    Isa isa = parse_isa(isa_with(model.arch, model.features & ~hidden).name +
+                        std::string(name.substr(first.size())));
+    if (model.maker != Maker::hypervisor)
+      isa.tunings = {lower_case(first), std::string(model.names.front())};
+    return isa;
+  }
+  refuse_level(name, first, cpus);
+}
+
+std::vector<Isa> automatic_isas(Arch arch) {
+  std::vector<Isa> isas;
+  for (const auto name : lines_of(architecture(arch).table.automatic))
+    isas.push_back(parse_isa(name));
+  return isas;
 }
 
 std::vector<Isa> default_isas(Arch arch) {

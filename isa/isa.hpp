@@ -15,6 +15,9 @@ struct Isa {
   Arch arch{};
   FeatureSet features;  ///< implied ones included
   std::string name;     ///< canonical
+  /// These are for the compiler, and are no part of its identity.
+  Words tunings = {};  ///< the names of the CPU that it was given as
+  Words flags = {};    ///< the user's own flags, in place of those from the table
 
   friend bool operator==(const Isa& a, const Isa& b) { return a.name == b.name; }
   friend bool operator!=(const Isa& a, const Isa& b) { return !(a == b); }
@@ -50,6 +53,12 @@ std::optional<Isa> find_isa(std::string_view name);
 
 /// As find_isa, but throws Error, suggesting the nearest name.
 Isa parse_isa(std::string_view name);
+
+/// As parse_isa, but a CPU's name may stand in place of the level.
+Isa parse_isa_or_cpu(std::string_view name);
+
+/// What `auto` stands for.
+std::vector<Isa> automatic_isas(Arch arch);
 
 /// The default ISA list of an architecture.
 std::vector<Isa> default_isas(Arch arch);

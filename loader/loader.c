@@ -41,10 +41,10 @@ void ISAKIT_SELECT(const struct isakit_set* set, int required) {
   decide(set, cap, &decision);
   text.size = 0;
   if (decision.chosen < 0) {
-    if (!required && !in_main_program()) return;
+    if (!required && ((set->flags & ISAKIT_SET_ON_CALL) || !in_main_program())) return;
     ISAKIT_REFUSAL(set, &text);
     print_line(&text);
-    end_process(ISAKIT_REFUSAL_STATUS, !in_main_program());
+    end_process(ISAKIT_REFUSAL_STATUS, (set->flags & ISAKIT_SET_ON_CALL) || !in_main_program());
   }
   __atomic_store_n(choice, decision.chosen + 1, __ATOMIC_SEQ_CST);
   if (!readable || !is_first(is_final) || (set->flags & ISAKIT_SET_HELD)) return;

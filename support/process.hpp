@@ -23,8 +23,38 @@ struct Interrupted {
 /// Its standard input is `input`, or empty. Throws Error if the program cannot be started.
 Outcome run_captured(const Words& command, const std::filesystem::path& input = {});
 
-/// With this process's own streams.
-int run_attached(const Words& command);
+/// With the tool's own streams, but for a standard input of `input`, if that is given.
+int run_attached(const Words& command, const std::filesystem::path& input = {});
+
+/// Programs that run side by side, each as by run_captured(). On Windows they run one at a time.
+class Children {
+ public:
+  /// An environment that is not empty replaces the tool's own, except on Windows.
+  explicit Children(Words environment = {}) : environment_(std::move(environment)) {}
+  ~Children();  ///< ends those that still run
+  Children(const Children&) = delete;
+  Children& operator=(const Children&) = delete;
+
+  /// How many have been started, and not yet given by next().
+  std::size_t count() const { return running_.size(); }
+
+  void start(std::size_t id, const Words& command, const std::filesystem::path& input);
+
+  /// One that has ended, with its id; nothing if none ends soon.
+  std::optional<std::pair<std::size_t, Outcome>> next();
+
+ private:
+  struct Running {
+    std::size_t id = 0;
+    int process = 0, pipe = -1;
+    Outcome outcome;
+  };
+  Words environment_;
+  std::vector<Running> running_;
+};
+
+/// The file of the program that is running.
+std::filesystem::path own_program();
 
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
@@ -37,7 +67,8 @@ std::string as_utf8(std::string text);
 /// For the programs that are started from here on.
 void set_variable(const std::string& name, const std::string& value);
 
-/// The arguments in UTF-8. From here on, signals throw Interrupted from the functions above.
+/// The program's name and its arguments, in UTF-8. From here on, signals throw Interrupted from the
+/// functions above.
 Words start_process(int count, char** arguments);
 
 void throw_if_interrupted();

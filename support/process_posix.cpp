@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,70 +27,46 @@ extern "C" void note_signal(int signal) {
 
 extern "C" void let_the_write_fail(int /*signal*/) {}
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() { close(number_); }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
- private:
-  int number_;
-};
-
-// Returns 0, or the reason for failing.
-int spawn(const Words& command, const posix_spawn_file_actions_t* actions, char** environment) {
-  pid_t child = 0;
-  const int failure = posix_spawnp(&child, command.front().c_str(), actions, nullptr,
-                                   argument_vector(command).data(), environment);
-  if (failure != 0) return failure;
-  running_child = child;
-  if (pending_signal != 0) kill(child, pending_signal);
-  return 0;
-}
-
-void check_started(const Words& command, int failure) {
-  if (failure == 0) return;
+[[noreturn]] void cannot_run(const Words& command, int failure) {
   throw Error("cannot run " + quoted(command.front()) + ": " + std::strerror(failure) +
               ". Install it, or give its full path.");
 }
 
-int wait_for_child() {
+// Both of its outputs go to `output`, unless that is -1.
+pid_t spawn(const Words& command, const std::filesystem::path& input, int output,
+            const Words& environment = {}) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (output != -1) posix_spawn_file_actions_adddup2(&actions, output, stream);
+  }
+  if (!input.empty())
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
+  pid_t child = 0;
+  const int failure = posix_spawnp(
+      &child, command.front().c_str(), &actions, nullptr, argument_vector(command).data(),
+      environment.empty() ? environ : argument_vector(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) cannot_run(command, failure);
+  return child;
+}
+
+int wait_for(pid_t child) {
+  running_child = child;
+  if (pending_signal != 0) kill(child, pending_signal);
   int status = 0;
-  while (waitpid(running_child, &status, 0) < 0 && errno == EINTR) {
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   running_child = 0;
-  throw_if_interrupted();
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-Outcome capture(const Words& command, const std::filesystem::path& input, char** environment) {
-  throw_if_interrupted();
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) check_started(command, errno);
-  Outcome outcome;
-  {
-    const Descriptor reading_end(ends[0]);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO,
-                                     input.empty() ? null_device : input.c_str(), O_RDONLY, 0);
-    const int failure = spawn(command, &actions, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    check_started(command, failure);
-
-    std::array<char, 16384> block;
-    while (pending_signal == 0) {
-      const ssize_t count = read(ends[0], block.data(), block.size());
-      if (count > 0) outcome.output.append(block.data(), static_cast<std::size_t>(count));
-      if (count == 0 || (count < 0 && errno != EINTR)) break;
-    }
+Outcome capture(const Words& command, const std::filesystem::path& input, Words environment) {
+  Children child(std::move(environment));
+  child.start(0, command, input);
+  for (;;) {
+    if (auto ended = child.next()) return std::move(ended->second);
   }
-  outcome.status = wait_for_child();
-  return outcome;
 }
 
 }  // namespace
@@ -104,22 +81,77 @@ std::vector<char*> argument_vector(const Words& words) {
   return pointers;
 }
 
+Children::~Children() {
+  for (const Running& each : running_) {
+    kill(each.process, pending_signal != 0 ? pending_signal : SIGTERM);
+    close(each.pipe);
+  }
+  for (const Running& each : running_) wait_for(each.process);
+}
+
+void Children::start(std::size_t id, const Words& command, const std::filesystem::path& input) {
+  throw_if_interrupted();
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) cannot_run(command, errno);
+  try {
+    running_.push_back({id,
+                        spawn(command, input.empty() ? null_device : input, ends[1], environment_),
+                        ends[0],
+                        {}});
+  } catch (const Error&) {
+    close(ends[0]);
+    close(ends[1]);
+    throw;
+  }
+  close(ends[1]);
+}
+
+std::optional<std::pair<std::size_t, Outcome>> Children::next() {
+  constexpr int milliseconds = 25;
+  std::vector<pollfd> pipes;
+  pipes.reserve(running_.size());
+  for (const Running& each : running_) pipes.push_back({each.pipe, POLLIN, 0});
+  poll(pipes.data(), pipes.size(), milliseconds);
+  throw_if_interrupted();
+  for (std::size_t at = 0; at < pipes.size(); ++at) {
+    if (pipes[at].revents == 0) continue;
+    std::array<char, 16384> block;
+    const ssize_t count = read(pipes[at].fd, block.data(), block.size());
+    if (count > 0)
+      running_[at].outcome.output.append(block.data(), static_cast<std::size_t>(count));
+    if (count > 0 || (count < 0 && errno == EINTR)) continue;
+    Running ended = std::move(running_[at]);
+    running_.erase(running_.begin() + static_cast<std::ptrdiff_t>(at));
+    close(ended.pipe);
+    ended.outcome.status = wait_for(ended.process);
+    throw_if_interrupted();
+    return std::pair(ended.id, std::move(ended.outcome));
+  }
+  return std::nullopt;
+}
+
 Outcome run_captured(const Words& command, const std::filesystem::path& input) {
-  return capture(command, input, environ);
+  return capture(command, input, {});
 }
 
 std::string output_of(const Words& command) {
   try {
-    return capture(command, {}, argument_vector({"LC_ALL=C"}).data()).output;
+    return capture(command, {}, {"LC_ALL=C"}).output;
   } catch (const Error&) {
     return "";
   }
 }
 
-int run_attached(const Words& command) {
+int run_attached(const Words& command, const std::filesystem::path& input) {
   throw_if_interrupted();
-  check_started(command, spawn(command, nullptr, environ));
-  return wait_for_child();
+  const int status = wait_for(spawn(command, input, -1));
+  throw_if_interrupted();
+  return status;
+}
+
+std::filesystem::path own_program() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
 std::optional<std::filesystem::path> find_program(const std::string& name, int& reason) {
@@ -164,7 +196,7 @@ Words start_process(int count, char** arguments) {
   for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM}) handle(signal, note_signal);
   handle(SIGXFSZ, let_the_write_fail);
   std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, the compiler's status is lost
-  return {arguments + 1, arguments + count};
+  return {arguments, arguments + count};
 }
 
 void throw_if_interrupted() {

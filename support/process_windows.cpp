@@ -78,6 +78,14 @@ HANDLE own_job() {
   return job;
 }
 
+Handle open_for_child(const Words& command, const fs::path& input) {
+  SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
+  const HANDLE file = CreateFileW(input.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE,
+                                  &inherited, OPEN_EXISTING, 0, nullptr);
+  if (file == INVALID_HANDLE_VALUE) cannot_run(command, GetLastError());
+  return Handle(file);
+}
+
 class Child {
  public:
   Child(const Words& command, const Streams& streams) {
@@ -146,10 +154,7 @@ Outcome run_captured(const Words& command, const fs::path& input) {
   const Handle reading_end(reading);
   Handle writing_end(writing);
   SetHandleInformation(reading, HANDLE_FLAG_INHERIT, 0);
-  const Handle source(CreateFileW(input.empty() ? L"nul" : input.c_str(), GENERIC_READ,
-                                  FILE_SHARE_READ | FILE_SHARE_WRITE, &inherited, OPEN_EXISTING, 0,
-                                  nullptr));
-  if (source.get() == INVALID_HANDLE_VALUE) cannot_run(command, GetLastError());
+  const Handle source = open_for_child(command, input.empty() ? "nul" : input);
   Child child(command, {source.get(), writing, writing});
   writing_end.reset();
 
@@ -166,11 +171,30 @@ Outcome run_captured(const Words& command, const fs::path& input) {
   return outcome;
 }
 
-int run_attached(const Words& command) {
+int run_attached(const Words& command, const fs::path& input) {
   throw_if_interrupted();
-  return Child(command, {GetStdHandle(STD_INPUT_HANDLE), GetStdHandle(STD_OUTPUT_HANDLE),
-                         GetStdHandle(STD_ERROR_HANDLE)})
+  const Handle source = input.empty() ? nullptr : open_for_child(command, input);
+  return Child(command, {source ? source.get() : GetStdHandle(STD_INPUT_HANDLE),
+                         GetStdHandle(STD_OUTPUT_HANDLE), GetStdHandle(STD_ERROR_HANDLE)})
       .wait();
+}
+
+Children::~Children() = default;
+
+void Children::start(std::size_t id, const Words& command, const fs::path& input) {
+  running_.push_back({id, 0, -1, run_captured(command, input)});
+}
+
+std::optional<std::pair<std::size_t, Outcome>> Children::next() {
+  std::pair ended(running_.front().id, std::move(running_.front().outcome));
+  running_.erase(running_.begin());
+  return ended;
+}
+
+fs::path own_program() {
+  std::wstring name(32768, L'\0');
+  name.resize(GetModuleFileNameW(nullptr, name.data(), static_cast<DWORD>(name.size())));
+  return name;
 }
 
 // Unlike Windows' own search, this does not look in the current folder.
@@ -199,7 +223,7 @@ std::string as_utf8(std::string text) {
 }
 
 void set_variable(const std::string& name, const std::string& value) {
-  SetEnvironmentVariableW(wide(name).c_str(), wide(value).c_str());
+  _wputenv_s(wide(name).c_str(), wide(value).c_str());
 }
 
 // main()'s own arguments are in the local code page, which cannot hold every path.
@@ -209,7 +233,7 @@ Words start_process(int /*count*/, char** /*arguments*/) {
   int count = 0;
   wchar_t** const arguments = CommandLineToArgvW(GetCommandLineW(), &count);
   Words words;
-  for (int at = 1; at < count; ++at) words.push_back(narrow(arguments[at]));
+  for (int at = 0; at < count; ++at) words.push_back(narrow(arguments[at]));
   LocalFree(arguments);
   return words;
 }

@@ -53,17 +53,17 @@ void run_pass(const Job& job, std::size_t isa, const Words& flags) {
   Outcome outcome = job.run(command + Words{"-O0"});
   if (outcome.status != 0) outcome = job.run(command);
   if (outcome.status != 0) {
-    throw Error(quoted(job.options.compiler.front()) +
-                " failed in the pass that finds explicit instantiations and vector "
-                "arguments. It said:\n" +
-                std::string(trim(outcome.output)));
+    throw Error(
+        quoted(job.options.compiler.front()) +
+        " failed in the pass that finds explicit instantiations and vector arguments. It said:\n" +
+        std::string(trim(outcome.output)));
   }
 }
 
 [[noreturn]] void refuse_dumps(const Job& job) {
   throw Error("isacc cannot read the dumps of " + quoted(job.options.compiler.front()) +
               ", which show explicit instantiations and vector arguments. Use another version of "
-              "the compiler, or compile this source once, with KEEP_FLAGS or --keep.");
+              "the compiler, or hold this source to the baseline, with EXCLUDE or --hold.");
 }
 
 // A dump is no stable interface. One that isacc misreads would look like a source with nothing to
@@ -150,9 +150,11 @@ void name_symbols(const Job& job, const Variants& variants, const Survey& survey
     // Windows passes every vector in memory.
     if (is_wide && job.compiler.target().container == Container::elf) carriers.add(name);
   }
-  const NameIndex templates = has_merged_symbols(variants) ? own_templates(job) : NameIndex();
+  const NameIndex templates =
+      has_merged_symbols(variants) && !job.set.is_on_call ? own_templates(job) : NameIndex();
   for_each_global(variants, [&](const Symbol& symbol, bool is_merged) {
-    if (is_merged && of_headers.held_by(symbol.name) != nullptr) {
+    // Code with flags of its own must lend no inline function to a CPU that cannot run it.
+    if (is_merged && (job.set.is_on_call || of_headers.held_by(symbol.name) != nullptr)) {
       facts.dependent.insert(symbol.name);
     } else if (is_merged && of_source.held_by(symbol.name) != nullptr) {
       facts.dependent.insert(symbol.name);
@@ -182,8 +184,9 @@ void remove_allowed(const Options& options, SourceFacts& facts) {
 void run_passes(const Job& job, const Variants& variants, const Survey& survey,
                 SourceFacts& facts) {
   const auto bytes_at = [&](std::size_t isa) { return vector_bytes(job.set.isas[isa]); };
+  const std::vector<std::size_t> compiled = variants.compiled();
   const std::size_t widest =
-      *std::max_element(variants.compiled.rbegin(), variants.compiled.rend(),
+      *std::max_element(compiled.rbegin(), compiled.rend(),
                         [&](auto a, auto b) { return bytes_at(a) < bytes_at(b); });
   const Causes causes{
       survey.text().may_emit_for_others &&
@@ -192,7 +195,7 @@ void run_passes(const Job& job, const Variants& variants, const Survey& survey,
           bytes_at(widest) > bytes_at(0)};
   if (!causes.instantiation && !causes.wide_vectors) return;
   inspect_variant(job, widest, causes, facts);
-  for (const std::size_t isa : variants.compiled) {
+  for (const std::size_t isa : variants.compiled()) {
     if (causes.instantiation && isa != widest &&
         has_unexplained_function(variants.objects[isa], facts.instantiated)) {
       inspect_variant(job, isa, {true, false}, facts);
@@ -219,7 +222,7 @@ SourceFacts inspect_source(const Job& job, const Variants& variants, const Surve
   facts.redirected = redirected_names(job.inherited);
   facts.has_prefixes = checks_callee_types(job.inherited);
   // An inline function under dllexport must keep its name too.
-  for (const std::size_t isa : variants.compiled) {
+  for (const std::size_t isa : variants.compiled()) {
     for (const auto& name : format.exported_names(variants.objects[isa]))
       facts.instantiated.insert(name);
   }

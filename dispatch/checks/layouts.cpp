@@ -42,7 +42,8 @@ void check_rule(const Job& job, const Variants& variants, const LayoutRule& rule
     return read_macros(job.run(job.pass_for(isa) + Words{"-dM", "-E"}).output);
   };
   const Macros baseline = macros_for(0);
-  for (auto isa = variants.compiled.rbegin(); isa != variants.compiled.rend() && *isa != 0; ++isa) {
+  const std::vector<std::size_t> compiled = variants.compiled();
+  for (auto isa = compiled.rbegin(); isa != compiled.rend() && *isa != 0; ++isa) {
     const Macros macros = macros_for(*isa);
     for (const std::string_view name : split(rule.macros, ' ')) {
       if (value_of(baseline, name) == value_of(macros, name)) continue;

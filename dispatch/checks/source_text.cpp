@@ -101,8 +101,20 @@ Macros macros_at(const Job& job, std::size_t isa) {
   return macros;
 }
 
+Words tested_values(const Job& job, const SourceText& text, std::size_t isa) {
+  const Macros macros = macros_at(job, isa);
+  Words values;
+  for (const std::string& name : text.tested) {
+    const auto found = macros.find(starts_with(name, "FP_FAST_") ? "__" + name : name);
+    values.push_back(found == macros.end() ? "" : "=" + found->second);
+  }
+  return values;
+}
+
 SourceText read_source_text(const Job& job, const Words& files) {
   const CompilerTarget& target = job.compiler.target();
+  if (is_fortran(job.source))
+    return {contains(job.source_text(), "ISAKIT_ISA") ? NameSet{"ISAKIT_ISA"} : NameSet()};
   Scanner scanner(job);
   scanner.add(job.source_text(), contains(language_of(job.source), "cpp-output"));
   for (const Words& option : job.inherited) {

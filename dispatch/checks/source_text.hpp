@@ -14,11 +14,14 @@ struct SourceText {
   bool may_emit_for_others = false;
   bool may_use_wide_vectors = false;
   bool stops_optimisation = false;  ///< of some function's callers, as `noipa` does
-  NameSet wide_types;  ///< the toolchain's vector types that are wider than the baseline's
+  NameSet wide_types = {};  ///< the toolchain's vector types that are wider than the baseline's
 };
 
 /// The macros that the compiler and isacc define for the ISA at that position in the set.
 Macros macros_at(const Job& job, std::size_t isa);
+
+/// What the source sees of that ISA: the value of each macro that it tests.
+Words tested_values(const Job& job, const SourceText& text, std::size_t isa);
 
 /// `files` are all that the source read.
 SourceText read_source_text(const Job& job, const Words& files);

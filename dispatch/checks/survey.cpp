@@ -11,7 +11,7 @@ Survey::Survey(const Job& job, const Words& files, const std::vector<std::size_t
                bool needs_own_text)
     : job_(job), text_(read_source_text(job, files)) {
   const bool may_differ = text_.headers_test || (needs_own_text && !text_.tested.empty());
-  if (!may_differ && !text_.may_use_wide_vectors) return;
+  if ((!may_differ && !text_.may_use_wide_vectors) || is_fortran(job.source)) return;
   std::vector<std::size_t> isas = distinct_isas(compiled);
   if (!may_differ) isas.erase(isas.begin(), isas.end() - 1);
   for (const std::size_t isa : isas)
@@ -38,14 +38,11 @@ Survey::Survey(const Job& job, const Words& files, const std::vector<std::size_t
 std::vector<std::size_t> Survey::distinct_isas(const std::vector<std::size_t>& compiled) const {
   std::vector<std::size_t> isas;
   std::set<Words> seen;
+  const std::size_t lowest = compiled.empty() ? 0 : compiled.front();
   for (std::size_t isa = 0; isa < job_.set.isas.size(); ++isa) {
-    if (isa != 0 && isa < compiled.front()) continue;
-    const Macros macros = macros_at(job_, isa);
-    Words values = {isa < compiled.front() ? "not compiled" : ""};
-    for (const std::string& name : text_.tested) {
-      const auto found = macros.find(starts_with(name, "FP_FAST_") ? "__" + name : name);
-      values.push_back(found == macros.end() ? "" : "=" + found->second);
-    }
+    if (isa != 0 && isa < lowest) continue;
+    const Words values =
+        tested_values(job_, text_, isa) + Words{isa < lowest ? "not compiled" : ""};
     if (seen.insert(values).second) isas.push_back(isa);
   }
   return isas;
@@ -77,8 +74,8 @@ void Survey::read(std::size_t isa, bool must_succeed) {
       !contains(language_of(job_.source), "cpp-output")) {
     throw Error(quoted(job_.options.compiler.front()) +
                 " preprocesses it with no line markers, so isacc cannot tell which declarations "
-                "follow the ISA. Remove the flag that turns them off, or compile this source once, "
-                "with KEEP_FLAGS or --keep.");
+                "follow the ISA. Remove the flag that turns them off, or hold this source to the "
+                "baseline, with EXCLUDE or --hold.");
   }
   reading.outline = outline_of(reading.tokens);
 }

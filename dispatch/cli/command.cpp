@@ -11,7 +11,7 @@ namespace {
 
 // Each list has a space before and after every word.
 constexpr std::string_view options_with_a_value =
-    " -A -B -D -F -I -L -MF -MJ -MQ -MT -T -U -Xanalyzer -Xassembler -Xclang -Xlinker"
+    " -A -B -D -F -I -J -L -MF -MJ -MQ -MT -T -U -Xanalyzer -Xassembler -Xclang -Xlinker"
     " -Xpreprocessor -arch -aux-info -cxx-isystem -dumpbase -dumpbase-ext -dumpdir -e -framework"
     " -gcc-toolchain -idirafter -iframework -imacros -imultiarch -imultilib -include -include-pch"
     " -iprefix -iquote -isysroot -isystem -isystem-after -ivfsoverlay -iwithprefix"
@@ -28,6 +28,10 @@ constexpr std::string_view query_options = " -### --help --target-help --version
 constexpr std::string_view source_languages = " c c++ c++-module cpp-output c++-cpp-output ";
 constexpr std::string_view source_extensions =
     " .c .i .C .CPP .c++ .c++m .cc .ccm .cp .cpp .cppm .cxx .cxxm .ii ";
+constexpr std::string_view fortran_languages = " f77 f77-cpp-input f95 f95-cpp-input ";
+constexpr std::string_view fortran_extensions = " .f .for .ftn .fpp .f90 .f95 .f03 .f08 ";
+constexpr std::string_view foreign_extensions =
+    " .m .mi .M .mm .mii .cu .hip .cl .d .di .adb .ads .go .mod .rs .ll .bc ";
 constexpr std::string_view assembly_extensions = " .S .s .sx ";
 constexpr std::string_view header_extensions = " .h .H .HPP .h++ .hh .hp .hpp .hxx .tcc ";
 
@@ -42,10 +46,14 @@ std::string extension_of(const std::string& path) {
 Argument::Kind kind_of_input(const std::string& path, const std::string& language) {
   if (!language.empty()) {
     if (language == "c-header" || language == "c++-header") return Argument::header;
-    return is_listed(source_languages, language) ? Argument::source : Argument::other_input;
+    return is_listed(source_languages, language) || is_listed(fortran_languages, language)
+               ? Argument::source
+               : Argument::other_input;
   }
   const std::string extension = extension_of(path);
-  if (path == "-" || is_listed(source_extensions, extension)) return Argument::source;
+  if (path == "-" || is_listed(source_extensions, extension) ||
+      is_listed(fortran_extensions, lower_case(extension)))
+    return Argument::source;
   return is_listed(header_extensions, extension) ? Argument::header : Argument::other_input;
 }
 
@@ -124,9 +132,23 @@ bool gives_an_output(const Argument& argument) {
 std::string language_of(const Argument& source) {
   if (!source.language.empty()) return source.language;
   const std::string extension = extension_of(source.text());
+  if (is_listed(fortran_extensions, lower_case(extension))) {
+    const std::string form = extension.find_first_of("09") == std::string::npos ? "f77" : "f95";
+    return extension == lower_case(extension) && extension != ".fpp" ? form : form + "-cpp-input";
+  }
   if (extension == ".i" || extension == ".ii")
     return extension == ".i" ? "cpp-output" : "c++-cpp-output";
   return extension == ".c" || source.text() == "-" ? "c" : "c++";
+}
+
+bool is_fortran(const Argument& source) {
+  return source.kind == Argument::source && is_listed(fortran_languages, language_of(source));
+}
+
+bool is_in_another_language(const Argument& argument) {
+  if (argument.kind != Argument::other_input) return false;
+  return argument.language.empty() ? is_listed(foreign_extensions, extension_of(argument.text()))
+                                   : !starts_with(argument.language, "assembler");
 }
 
 Command parse_command(const Words& words) {

@@ -50,6 +50,11 @@ bool gives_an_output(const Argument& argument);
 /// As -x names it. A C++ driver takes a source that this calls "c" for C++.
 std::string language_of(const Argument& source);
 
+bool is_fortran(const Argument& source);
+
+/// Whether it is a source that isacc does not dispatch, other than assembly.
+bool is_in_another_language(const Argument& argument);
+
 Command parse_command(const Words& words);
 
 /// The arguments as words again, with -x where an input needs it.

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
+#include "isa/architecture.hpp"
 #include "support/glob.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -38,7 +41,16 @@ void add_isa(std::vector<Isa>& isas, const Isa& isa) {
 
 void set_isas(Options& options, const std::string& list) {
   options.isas.clear();
-  for (const std::string_view name : split(list, ',')) add_isa(options.isas, parse_isa(trim(name)));
+  options.is_automatic = trim(list) == "auto";
+  for (const Architecture& each : architectures()) {
+    for (const Isa& isa : options.is_automatic ? automatic_isas(each.id) : std::vector<Isa>())
+      options.isas.push_back(isa);
+  }
+  if (options.is_automatic) return;
+  if (contains("," + list + ",", ",auto,"))
+    throw Error("auto stands for a whole list of ISAs. Give it alone.");
+  for (const std::string_view name : split(list, ','))
+    add_isa(options.isas, parse_isa_or_cpu(trim(name)));
 }
 
 void set_name(Options& options, const std::string& name) {
@@ -51,7 +63,7 @@ void set_name(Options& options, const std::string& name) {
 
 void add_from(Options& options, const std::string& value) {
   const std::size_t equals = value.find('=');
-  options.from.emplace_back(parse_isa(value.substr(0, equals)),
+  options.from.emplace_back(parse_isa_or_cpu(value.substr(0, equals)),
                             equals == std::string::npos ? "*" : value.substr(equals + 1));
 }
 
@@ -60,7 +72,15 @@ void add_flag_for(Options& options, const std::string& value) {
   if (equals == std::string::npos || equals + 1 == value.size()) {
     throw Error("--for " + quoted(value) + " lacks a flag. Write it as in --for avx2=-DUSE_AVX2.");
   }
-  options.flags_for.emplace_back(parse_isa(value.substr(0, equals)), value.substr(equals + 1));
+  options.flags_for.emplace_back(parse_isa_or_cpu(value.substr(0, equals)),
+                                 value.substr(equals + 1));
+}
+
+void set_jobs(Options& options, const std::string& value) {
+  const auto [end, failure] =
+      std::from_chars(value.data(), value.data() + value.size(), options.jobs);
+  if (failure != std::errc() || *end != '\0' || options.jobs == 0)
+    throw Error("--jobs " + quoted(value) + " is no count. Give a number from 1 up.");
 }
 
 template <Words Options::* list>
@@ -78,9 +98,9 @@ struct Option {
   void (*apply)(Options&, const std::string&);
 };
 
-const std::array<Option, 21> known_options = {{
-    {"--isas", "LIST", "the ISAs, lowest first, with commas between (default: every level)",
-     set_isas},
+const std::array<Option, 22> known_options = {{
+    {"--isas", "LIST",
+     "ISAs or CPUs, lowest first, with commas between, or auto (default: every level)", set_isas},
     {"--set", "NAME", "the set that the sources belong to (default: main)", set_name},
     {"--from", "ISA[=GLOB]", "compile the [matching] sources only for ISAs that include ISA",
      add_from},
@@ -104,6 +124,7 @@ const std::array<Option, 21> known_options = {{
      [](Options& options, const std::string&) { options.whole_program = true; }},
     {"--no-cmake-pch", "", "read the text of CMake's precompiled header, which has other flags",
      [](Options& options, const std::string&) { options.no_cmake_pch = true; }},
+    {"--jobs", "N", "compile at most N variants at once (default: as the build allows)", set_jobs},
     {"--launcher", "WORD", "put WORD before the compiler in each compile",
      add_to<&Options::launcher>},
     {"--depend", "FILE", "add FILE to the dependency file", add_to<&Options::extra_dependencies>},
@@ -115,7 +136,7 @@ const std::array<Option, 21> known_options = {{
     {"--run-as", "ISA", "run the command that follows capped to ISA; exit 77 if the CPU lacks it",
      [](Options& options, const std::string& name) {
        options.action = Options::run_as;
-       options.run_isa = parse_isa(name);
+       options.run_isa = parse_isa_or_cpu(name);
      }},
     {"--version", "", "print isacc's version", set_action<Options::version>},
     {"--help", "", "print this text", set_action<Options::help>},
@@ -165,6 +186,17 @@ std::size_t read_own_options(Words& words, Options& options) {
   return at;
 }
 
+void read_variable(Options& options) {
+  Words words = split_response(path_in_variable("ISAKIT_OPTIONS").u8string());
+  try {
+    const std::size_t end = read_own_options(words, options);
+    if (end != words.size())
+      throw Error(quoted(words[end]) + " is none of isacc's options. Remove it.");
+  } catch (const Error& error) {
+    throw Error(std::string("in ISAKIT_OPTIONS, ") + error.what());
+  }
+}
+
 bool is_named(const std::string& program, std::initializer_list<std::string_view> names) {
   return std::find(names.begin(), names.end(), fs::u8path(program).stem().u8string()) !=
          names.end();
@@ -206,6 +238,7 @@ bool names_source(const std::string& glob, const std::string& source) {
 Options parse_options(const Words& words) {
   try {
     Options options;
+    read_variable(options);
     Words expanded = words;
     const std::size_t command = read_own_options(expanded, options);
     if (options.action == Options::compile) read_command(expanded, command, options);
@@ -224,9 +257,10 @@ Options parse_options(const Words& words) {
 std::string usage() {
   std::string text =
       "Usage: isacc [OPTIONS] COMPILER ARGS...\n\n"
-      "Compiles C and C++ sources once for each ISA, into one object that runs the best variant\n"
+      "Compiles C, C++ and Fortran once for each ISA, into one object that runs the best variant\n"
       "that the CPU allows. For example: make CC=\"isacc gcc\"\n\n"
-      "Options, which may also come from @FILE:\n";
+      "A link to isacc that is named as a compiler runs the next one of that name on PATH.\n\n"
+      "Options, which may also come from ISAKIT_OPTIONS or @FILE:\n";
   for (const Option& option : known_options) {
     std::string start = "  " + std::string(option.name) + " " + std::string(option.value);
     start.resize(23, ' ');
@@ -238,6 +272,16 @@ std::string usage() {
 bool names_file(const Words& globs, const std::string& path) {
   return std::any_of(globs.begin(), globs.end(),
                      [&](const std::string& glob) { return names_source(glob, path); });
+}
+
+std::string way_to_list(const Options& options, const std::string& isas) {
+  if (options.is_link) return "ISAKIT_OPTIONS='--isas " + isas + "'";
+  if (options.work_dir.filename() != "isakit" ||
+      options.work_dir.parent_path().filename() != "CMakeFiles")
+    return "--isas " + isas;
+  std::string words = isas;
+  std::replace(words.begin(), words.end(), ',', ' ');
+  return "isakit_dispatch(... ISAS " + words + ")";
 }
 
 Role role_of(const Options& options, const std::string& source) {

@@ -21,7 +21,10 @@ class UsageError : public Error {
 struct Options {
   enum Action : std::uint8_t { compile, help, version, list_features, print_isas, run_as };
   Action action = compile;
-  std::vector<Isa> isas;  ///< of any architecture
+  std::vector<Isa> isas;      ///< of any architecture
+  bool is_automatic = false;  ///< the list is `auto`
+  bool is_link = false;       ///< isacc was called by a compiler's name
+  std::size_t jobs = 0;
   Isa run_isa;
   std::string set = "main";
   std::vector<std::pair<Isa, std::string>> from;  ///< with the glob of the sources that it is for
@@ -41,6 +44,9 @@ struct Options {
 Options parse_options(const Words& words);
 
 std::string usage();
+
+/// How to give that list of ISAs, in the build system that is in use.
+std::string way_to_list(const Options& options, const std::string& isas);
 
 enum class Role : std::uint8_t { dispatched, held, observed, kept };
 

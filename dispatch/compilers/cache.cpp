@@ -17,14 +17,16 @@ std::string Cache::get(const std::string& key, const std::function<std::string()
   return cached(folder_, key, make);
 }
 
-void Cache::note_once(const std::string& text, const std::string& kind) {
-  if (contains(noted_, text)) return;
-  noted_ += text;
+void Cache::note_once(const std::string& text, const std::string& kind, std::string topic) {
+  if (topic.empty()) topic = text;
+  if (contains(noted_, topic)) return;
+  noted_ += topic;
   if (is_shared_by_a_build_) {
     std::error_code failure;
     fs::create_directories(folder_, failure);
     // Of several compiles that race here, exactly one creates the folder.
-    if (!fs::create_directory(folder_ / ("noted-" + hex_digest(text)), failure) && !failure) return;
+    if (!fs::create_directory(folder_ / ("noted-" + hex_digest(topic)), failure) && !failure)
+      return;
   }
   say("isacc: " + kind + ": " + text + "\n");
 }

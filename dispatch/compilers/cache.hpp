@@ -16,8 +16,9 @@ class Cache {
   /// What `make` gave for this key, now or earlier.
   std::string get(const std::string& key, const std::function<std::string()>& make) const;
 
-  /// Prints a note, unless an isacc with the same work folder already has.
-  void note_once(const std::string& text, const std::string& kind = "note");
+  /// Prints a note, unless an isacc with the same work folder already has given it, or one on that
+  /// topic.
+  void note_once(const std::string& text, const std::string& kind = "note", std::string topic = {});
 
  private:
   std::filesystem::path folder_;

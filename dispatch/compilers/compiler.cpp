@@ -4,6 +4,7 @@
 #include <array>
 #include <fstream>
 
+#include "dispatch/compilers/dump_text.hpp"
 #include "isa/architecture.hpp"
 #include "support/error.hpp"
 #include "support/glob.hpp"
@@ -114,8 +115,7 @@ void check_macros(const Isa& isa, const Macros& macros, const Words& command) {
     throw Error(
         quoted(join(command, " ")) + " turns " + std::string(feature.name) +
         (is_on ? " on, but " + isa.name + " lacks it" : " off, but " + isa.name + " has it") +
-        ". Remove the flag or the compiler wrapper that does so, or compile the source "
-        "once, with KEEP_FLAGS or --keep.");
+        ". Remove the flag or the compiler wrapper that does so.");
   }
 }
 
@@ -165,25 +165,44 @@ std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Wor
     if (macros.count(family.macro) != 0 && read_platform(macros, target))
       return family.make(std::move(target), cache);
   }
-  throw Error(quoted(join(target.bare_command, " ")) +
-              " builds for a platform that isacc cannot rewrite objects for. It supports 64-bit "
-              "Linux on " +
-              architecture_titles("and") + ", and MinGW on x86-64. Build without isacc here.");
+  throw Error(
+      quoted(join(target.bare_command, " ")) +
+      " builds for a platform that isacc cannot rewrite objects for. It supports 64-bit Linux on " +
+      architecture_titles("and") + ", and MinGW on x86-64. Build without isacc here.");
+}
+
+Outcome Compiler::list_macros(const Words& flags) const {
+  return run_captured(target_.bare_command + target_.machine_options + flags + listing_options());
+}
+
+// A compiler that predates a CPU can still use its features.
+Words Compiler::tuning_for(const Isa& isa) const {
+  const Words& given = target_.machine_options;
+  if (matches_any({"* -mtune=*"}, " " + join(given, " "))) return {};
+  for (const std::string& name : isa.tunings) {
+    if (list_macros({"-Werror", "-mtune=" + name}).status == 0) return {"-mtune=" + name};
+  }
+  return {};
 }
 
 std::string Compiler::try_flags(const Isa& isa) const {
+  if (!isa.flags.empty()) {
+    const Outcome outcome = list_macros(isa.flags);
+    if (outcome.status != 0)
+      throw RejectedFlags(outcome.output.substr(0, outcome.output.find("#define ")));
+    return join(isa.flags, " ") + "\n" + outcome.output;
+  }
   std::string complaint;
   for (const Words& flags : compiler_flags(isa)) {
     const Words command = target_.bare_command + target_.machine_options + flags;
     const Outcome outcome = run_captured(command + listing_options());
     if (outcome.status == 0) {
       check_macros(isa, read_macros(outcome.output), command);
-      return join(flags, " ") + "\n" + outcome.output;
+      return join(flags + tuning_for(isa), " ") + "\n" + outcome.output;
     }
     complaint = first_error(outcome.output);
   }
-  const Outcome plain =
-      run_captured(target_.bare_command + target_.machine_options + listing_options());
+  const Outcome plain = list_macros({});
   if (plain.status != 0) {
     throw Error("the compiler rejects its flags: it said " + first_error(plain.output) + ".");
   }
@@ -193,9 +212,11 @@ std::string Compiler::try_flags(const Isa& isa) const {
 }
 
 const std::string& Compiler::answer_for(const Isa& isa) const {
-  std::string& answer = answers_[isa.name];
+  const std::string name =
+      isa.flags.empty() ? isa.name + " " + join(isa.tunings, " ") : join(isa.flags, " ");
+  std::string& answer = answers_[name];
   const std::string key =
-      "isa\n" + target_.identity + "\n" + join(target_.machine_options, "\n") + "\n" + isa.name;
+      "isa\n" + target_.identity + "\n" + join(target_.machine_options, "\n") + "\n" + name;
   if (answer.empty()) answer = cache_.get(key, [&] { return try_flags(isa); });
   return answer;
 }
@@ -203,6 +224,20 @@ const std::string& Compiler::answer_for(const Isa& isa) const {
 Words Compiler::flags_for(const Isa& isa) const {
   const std::string_view answer = answer_for(isa);
   return split_response(answer.substr(0, answer.find('\n'))) + workarounds(isa);
+}
+
+Isa Compiler::isa_with_flags(const Isa& baseline, const Words& flags) const {
+  Isa asked = baseline;
+  asked.tunings.clear();
+  asked.flags = split_response(between(answer_for(asked), "", "\n")) + flags;
+  const Macros macros = macros_for(asked);
+  FeatureSet features;
+  for (const Feature& feature : features_of(baseline.arch)) {
+    if (macros.count(feature.macro) != 0) features |= feature.bit;
+  }
+  Isa found = isa_with(baseline.arch, features);
+  found.flags = asked.flags;
+  return found;
 }
 
 Macros Compiler::macros_for(const Isa& isa) const { return read_macros(answer_for(isa)); }

@@ -6,12 +6,13 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "dispatch/compilers/cache.hpp"
 #include "formats/isakit/manifest.hpp"
-#include "support/words.hpp"
+#include "support/process.hpp"
 
 namespace isakit {
 
@@ -44,6 +45,12 @@ struct InspectionRequest {
   std::function<void(const Words& flags)> compile;
 };
 
+/// The text is the compiler's own, for a probe that reads it.
+class RejectedFlags : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 class Compiler {
  public:
   Compiler(CompilerTarget target, const Cache& cache) : target_(std::move(target)), cache_(cache) {}
@@ -53,6 +60,9 @@ class Compiler {
 
   /// Throws Error unless the compiler's macros then show exactly the ISA's features.
   Words flags_for(const Isa& isa) const;
+
+  /// The ISA that the user's own flags ask for. Throws RejectedFlags.
+  Isa isa_with_flags(const Isa& baseline, const Words& flags) const;
 
   /// What it predefines under those flags.
   Macros macros_for(const Isa& isa) const;
@@ -87,6 +97,8 @@ class Compiler {
   /// A line of flags, and then the macros that they give.
   const std::string& answer_for(const Isa& isa) const;
   std::string try_flags(const Isa& isa) const;
+  Words tuning_for(const Isa& isa) const;
+  Outcome list_macros(const Words& flags) const;
 
   CompilerTarget target_;
   const Cache& cache_;

@@ -102,6 +102,15 @@ Words remove_isa_options(std::vector<Words>& options) {
   return removed;
 }
 
+Words isa_flags_in(const std::vector<Words>& options) {
+  Words flags;
+  for (const Words& option : options) {
+    if (option.size() == 1 && starts_with(option.front(), "-m") && is_isa_option(option))
+      flags += option;
+  }
+  return flags;
+}
+
 bool has_option(const std::vector<Words>& options, std::string_view start) {
   return std::any_of(options.begin(), options.end(),
                      [&](const Words& option) { return starts_with(option.front(), start); });
@@ -145,6 +154,7 @@ Words meaning_flags(const Compiler& compiler, const std::vector<Words>& options,
                     bool is_held) {
   Words flags = compiler.flags_for(isa);
   flags += {"-UISAKIT_ISA", "-DISAKIT_ISA=\"" + isa.name + "\""};
+  if (!isa.flags.empty()) return flags;  // the project's own build of it
   // Only some levels can fuse a*b+c, and results must not depend on the CPU.
   if (!architecture(isa.arch).every_cpu_fuses && !chose_contraction(options))
     flags.emplace_back("-ffp-contract=off");

@@ -14,6 +14,9 @@ bool is_isa_option(const Words& option);
 /// Removes those options, and returns the ones that a user would miss.
 Words remove_isa_options(std::vector<Words>& options);
 
+/// The -m flags among them, in their order.
+Words isa_flags_in(const std::vector<Words>& options);
+
 bool has_option(const std::vector<Words>& options, std::string_view start);
 
 bool uses_lto(const std::vector<Words>& options);

@@ -62,7 +62,7 @@ Words without_system_headers(const Job& job, const Words& paths) {
 Words options_for(const Options& options, const Compiler& compiler,
                   const std::vector<Words>& inherited, const Isa& isa, bool is_held) {
   std::vector<Words> extras;
-  for (std::string& flag : flags_for(options, isa)) {
+  for (std::string& flag : isa.flags.empty() ? flags_for(options, isa) : Words{}) {
     const auto gives_it = [&](const Feature& feature) {
       return feature.flag == flag && includes(isa.features, feature.bit);
     };
@@ -85,13 +85,15 @@ Words Job::command_for(std::size_t isa) const {
          options_for(options, compiler, inherited, set.isas[isa], set.held);
 }
 
-Outcome Job::run(const Words& command) const {
-  if (input.empty()) return run_captured(command + to_words({source}));
+Outcome Job::run(const Words& command) const { return run_captured(with_source(command), input); }
+
+Words Job::with_source(const Words& command) const {
+  if (input.empty()) return command + to_words({source});
   const Words beside =
       source.text() == "-"
           ? Words{}
           : Words{"-iquote", (fs::u8path(source.text()).parent_path() / ".").u8string()};
-  return run_captured(command + beside + Words{"-x", language_of(source), "-"}, input);
+  return command + beside + Words{"-x", language_of(source), "-"};
 }
 
 Words Job::pass_for(std::size_t isa) const {
@@ -121,7 +123,7 @@ std::string Job::source_text() const {
 
 void write_dependencies(const Job& job, const Words& paths) {
   const DependencyRequest& request = job.dependencies;
-  if (!request.is_wanted) return;
+  if (!request.is_wanted || is_fortran(job.source)) return;  // whose first variant has written it
   const Words listed = request.omits_system_headers ? without_system_headers(job, paths) : paths;
   replace_file(fs::u8path(request.file),
                write_rule(request.targets, listed + job.options.extra_dependencies,

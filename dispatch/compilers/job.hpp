@@ -22,6 +22,16 @@ struct Job {
   std::filesystem::path output;
   DependencyRequest dependencies;    ///< with its file and targets filled in
   std::filesystem::path input = {};  ///< a copy of a source that can be read only once
+  Words isa_flags = {};              ///< the user's, which `inherited` lacks
+  std::string ignored = {};          ///< what a user would miss of those, for a note
+
+  /// The set that the options describe, which `set` may differ from.
+  ManifestSet listed_set() const {
+    return set_for(options, compiler.target().arch, Role::dispatched);
+  }
+
+  /// `command`, with the source.
+  Words with_source(const Words& command) const;
 
   /// The compiler and the options for the ISA at that position in the set.
   Words command_for(std::size_t isa) const;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <ctime>
+#include <deque>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/diagnostics.hpp"
 #include "dispatch/compilers/flags.hpp"
+#include "dispatch/compilers/job_slots.hpp"
 #include "formats/bytes.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
@@ -44,7 +46,11 @@ Words colour_flags(const Job& job) {
 // object.
 class VariantCompiler {
  public:
-  VariantCompiler(const Job& job, Cleanup& on_failure) : job_(job), on_failure_(on_failure) {
+  VariantCompiler(const Job& job, Variants& variants, Cleanup& on_failure)
+      : job_(job),
+        variants_(variants),
+        on_failure_(on_failure),
+        seen_(variants.files.begin(), variants.files.end()) {
     std::error_code ignored;
     if (fs::is_other(job.output, ignored)) {
       stem_ = scratch_.emplace("isacc-").path() / "output";
@@ -57,56 +63,101 @@ class VariantCompiler {
     }
   }
 
-  Outcome compile(std::size_t isa, Variants& variants) {
-    fs::path own = stem_;
-    own += ".isakit-" + as_suffix(job_.set.isas[isa].name) + ".o";
-    const fs::path rules = with_extension(own, ".d");
-    Cleanup temporaries;
-    temporaries.add(own);
-    temporaries.add(rules);
-
-    if (has_counters_) {
-      // Notes that an earlier build left would be reported as lines that never ran.
-      std::error_code ignored;
-      fs::remove(with_extension(own, ".gcno"), ignored);
+  void compile(const std::vector<std::size_t>& isas) {
+    // These write files of one name for every variant.
+    const bool takes_turns = has_counters_ || has_option(job_.inherited, "-save-temps") ||
+                             has_option(job_.inherited, "-MJ");
+    JobSlots slots(takes_turns ? 1 : job_.options.jobs);
+    Children children;
+    // Fortran's other variants would read a module file that the first is about to replace.
+    const auto must_wait = [&] {
+      return is_fortran(job_.source) && !variants_.outcomes[isas.front()];
+    };
+    for (std::size_t next = 0; next < isas.size() || children.count() != 0;) {
+      if (next < isas.size() &&
+          (children.count() == 0 || (!must_wait() && slots.try_take(children.count())))) {
+        children.start(isas[next],
+                       job_.with_source(command_for(isas[next], object_for(isas[next]))),
+                       job_.input);
+        ++next;
+      } else if (auto ended = children.next()) {
+        slots.keep_for(children.count());
+        if (ended->first == isas.front() && ended->second.status != 0) next = isas.size();
+        finish(ended->first, std::move(ended->second));
+      }
     }
-
-    const bool is_in_place = has_counters_ && !has_option(job_.inherited, "-gsplit-dwarf");
-    fs::path object = is_in_place ? with_extension(job_.output, ".isakit") : own;
-    temporaries.add(object);
-    Outcome outcome = run(isa, object, rules);
-    if (is_in_place && outcome.status == 0 && !shares_coverage_notes()) {
-      outcome = run(isa, object = own, rules);
+    // In the order of the ISAs, whichever ended first.
+    for (const std::size_t isa : isas) {
+      for (std::string& file :
+           read_prerequisites(as_utf8(read_if_there(with_extension(own_object(isa), ".d"))))) {
+        if (file != null_device && seen_.insert(file).second)
+          variants_.files.push_back(std::move(file));
+      }
     }
-    if (outcome.status != 0) return outcome;
-    if (is_in_place && object != own) temporaries.add(with_extension(own, ".gcda"));
-
-    try {
-      variants.objects[isa] = read_object(read_file(object));
-    } catch (const FormatError& error) {
-      throw Error("cannot use the object that " + quoted(job_.options.compiler.front()) +
-                  " made for " + job_.set.isas[isa].name + ": " + error.what() +
-                  ". Compile this source once, with KEEP_FLAGS or --keep.");
-    }
-    for (std::string& file : read_prerequisites(as_utf8(read_if_there(rules)))) {
-      if (file != null_device && seen_.insert(file).second)
-        variants.files.push_back(std::move(file));
-    }
-    return outcome;
   }
 
  private:
-  Outcome run(std::size_t isa, const fs::path& object, const fs::path& rules) {
-    on_failure_.add(object);
-    for (const char* side_file : {".dwo", ".gcno", ".su"}) {
+  fs::path own_object(std::size_t isa) const {
+    constexpr std::size_t longest = 40;
+    const std::string name = as_suffix(job_.set.isas[isa].name);
+    return fs::path(stem_) += ".isakit-" + (name.size() > longest ? hex_digest(name) : name) + ".o";
+  }
+
+  fs::path object_for(std::size_t isa) const {
+    const bool is_in_place = has_counters_ && !has_option(job_.inherited, "-gsplit-dwarf");
+    return is_in_place ? with_extension(job_.output, ".isakit") : own_object(isa);
+  }
+
+  Words command_for(std::size_t isa, const fs::path& object) {
+    const fs::path rules = with_extension(own_object(isa), ".d");
+    temporaries_.add(object);
+    temporaries_.add(rules);
+    for (const char* side_file : {".dwo", ".gcno", ".su"})
       on_failure_.add(with_extension(object, side_file));
-    }
     Words command = job_.options.launcher + job_.command_for(isa) + colour_flags(job_);
     if (has_counters_) {
+      // Notes that an earlier build left would be reported as lines that never ran.
+      std::error_code ignored;
+      fs::remove(with_extension(own_object(isa), ".gcno"), ignored);
       command += job_.compiler.counter_flags(job_.inherited, hex_digest(job_.source_text()));
     }
-    return job_.run(command + Words{"-MD", "-MF", rules.u8string(), "-MT", "object", "-c", "-o",
-                                    object.u8string()});
+    command += {"-c", "-o", object.u8string()};
+    if (!is_fortran(job_.source))
+      return command + Words{"-MD", "-MF", rules.u8string(), "-MT", "object"};
+    return variants_.compiled().empty() ? with_own_rules(command) : without_module_files(command);
+  }
+
+  // gfortran's rules also name the module files, and need its preprocessor.
+  Words with_own_rules(const Words& command) const {
+    const DependencyRequest& request = job_.dependencies;
+    if (!request.is_wanted) return command;
+    return command + request.words + Words{"-MF", request.file, "-MT", request.targets.front()};
+  }
+
+  // Where the first variant has written them is searched still.
+  Words without_module_files(Words command) {
+    for (std::string& word : command) {
+      if (starts_with(word, "-J")) word[1] = 'I';
+    }
+    return command + Words{"-J", module_folders_.emplace_back("isacc-").path().u8string()};
+  }
+
+  void finish(std::size_t isa, Outcome outcome) {
+    fs::path object = object_for(isa);
+    if (object != own_object(isa) && outcome.status == 0 && !shares_coverage_notes()) {
+      object = own_object(isa);
+      outcome = job_.run(command_for(isa, object));
+      temporaries_.add(with_extension(object, ".gcda"));
+    }
+    try {
+      if (outcome.status == 0) variants_.objects[isa] = read_object(read_file(object));
+    } catch (const FormatError& error) {
+      throw Error("cannot use the object that " + quoted(job_.options.compiler.front()) +
+                  " made for " + job_.set.isas[isa].name + ": " + error.what() +
+                  ". Remove the flag that asks for that, or hold this source to the baseline, with "
+                  "EXCLUDE or --hold.");
+    }
+    variants_.outcomes[isa] = std::move(outcome);
   }
 
   // Variants with the same control flow share one .gcno, and so count into one .gcda.
@@ -120,12 +171,15 @@ class VariantCompiler {
   }
 
   const Job& job_;
+  Variants& variants_;
   Cleanup& on_failure_;
   std::optional<TemporaryFolder> scratch_;
   fs::path stem_;
   bool has_counters_ = false;
   std::optional<std::string> first_notes_;
   std::unordered_set<std::string> seen_;
+  std::deque<TemporaryFolder> module_folders_;
+  Cleanup temporaries_;
 };
 
 // Clang's source-based coverage has a record for each function, which maps counters to lines.
@@ -163,40 +217,42 @@ void stop_the_clock() {
   set_variable("SOURCE_DATE_EPOCH", std::to_string(2 * now - std::mktime(&utc)));
 }
 
-Variants compile_variants(const Job& job, Cleanup& on_failure) {
-  Variants variants;
-  variants.compiled = compiled_isas(job.options, job.set, job.source.text());
-  variants.objects.resize(job.set.isas.size());
-  // An ISA that the compiler cannot build for is reported before any time is spent.
-  for (const std::size_t isa : variants.compiled) job.compiler.flags_for(job.set.isas[isa]);
+std::vector<std::size_t> Variants::compiled() const {
+  std::vector<std::size_t> isas;
+  for (std::size_t isa = 0; isa < outcomes.size(); ++isa) {
+    if (outcomes[isa]) isas.push_back(isa);
+  }
+  return isas;
+}
 
-  VariantCompiler compiler(job, on_failure);
+int Variants::status() const {
+  for (const std::optional<Outcome>& outcome : outcomes) {
+    if (outcome && outcome->status != 0) return outcome->status;
+  }
+  return 0;
+}
+
+void compile_variants(const Job& job, const std::vector<std::size_t>& isas, Variants& variants,
+                      Cleanup& on_failure) {
+  std::vector<std::size_t> wanted;
+  for (const std::size_t isa : isas) {
+    // An ISA that the compiler cannot build for is reported before any time is spent.
+    job.compiler.flags_for(job.set.isas[isa]);
+    if (!variants.outcomes[isa]) wanted.push_back(isa);
+  }
+  if (!wanted.empty()) VariantCompiler(job, variants, on_failure).compile(wanted);
+}
+
+void report(const Job& job, const Variants& variants) {
   std::vector<CompilerOutput> outputs;
-  Words failed;
-  for (const std::size_t isa : variants.compiled) {
-    // After a fault in the first variant, the last is enough to tell whether the ISA is the cause.
-    const bool first_failed = !outputs.empty() && !failed.empty() && failed[0] == outputs[0].isa;
-    if (first_failed && isa != variants.compiled.back()) continue;
-    Outcome outcome = compiler.compile(isa, variants);
-    outputs.push_back({job.set.isas[isa].name, std::move(outcome.output)});
-    if (outcome.status == 0) continue;
-    variants.status = outcome.status;
-    failed.push_back(job.set.isas[isa].name);
-  }
+  for (const std::size_t isa : variants.compiled())
+    outputs.push_back({job.set.isas[isa].name, variants.outcomes[isa].value_or(Outcome()).output});
   say(merge_diagnostics(outputs));
-  const bool is_silent = !failed.empty() && outputs.back().text.empty();
-  if (!failed.empty() && (failed.size() < outputs.size() || is_silent)) {
-    say("isacc: " + printable(job.source.text()) + ": it does not compile for " +
-        join(failed, ", ") +
-        ". Guard code that needs an ISA with #if, as in `#if __AVX2__`, or name the lowest ISA "
-        "that the file needs with isakit_variant or --from.\n");
-  }
   if (has_differing_coverage_maps(variants.objects)) {
     say("isacc: note: " + printable(job.source.text()) +
         ": a function's lines depend on the ISA, and -fcoverage-mapping can describe only the "
         "baseline's. For exact counts of such functions, use --coverage, or build one ISA.\n");
   }
-  return variants;
 }
 
 }  // namespace isakit

@@ -1,7 +1,7 @@
 // Compiling a source once for each ISA.
 #pragma once
 
-#include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "dispatch/compilers/job.hpp"
@@ -24,17 +24,31 @@ class Cleanup {
   std::vector<std::filesystem::path> paths_;
 };
 
+/// The lists of objects and outcomes have an entry for each of the set's ISAs.
 struct Variants {
-  int status = 0;
-  std::vector<std::size_t> compiled;  ///< positions in the set
-  std::vector<Object> objects;        ///< one for each of the set's ISAs
-  Words files;                        ///< all that any variant read, the source first
+  explicit Variants(const Job& job) : objects(job.set.isas.size()), outcomes(objects.size()) {}
+
+  std::vector<Object> objects;
+  std::vector<std::optional<Outcome>> outcomes;  ///< nothing where it was not compiled
+  Words files;                                   ///< all that any variant read, the source first
+
+  /// Positions in the set.
+  std::vector<std::size_t> compiled() const;
+
+  /// That of a compile that failed, or 0.
+  int status() const;
 };
 
 /// Gives every later compile one time of day.
 void stop_the_clock();
 
-/// Prints the diagnostics. The compiler's side files, such as .dwo, are added to `on_failure`.
-Variants compile_variants(const Job& job, Cleanup& on_failure);
+/// Compiles for those of `isas` that it has not yet, side by side where the build allows. Once the
+/// first has failed, no more are started. The compiler's side files, such as .dwo, are added to
+/// `on_failure`.
+void compile_variants(const Job& job, const std::vector<std::size_t>& isas, Variants& variants,
+                      Cleanup& on_failure);
+
+/// Prints what the compiler said.
+void report(const Job& job, const Variants& variants);
 
 }  // namespace isakit

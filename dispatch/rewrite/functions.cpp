@@ -30,10 +30,10 @@ std::vector<Definitions> collect_functions(const Plan& plan) {
       if (!variant.is_in_code(symbol)) continue;
       if (symbol.is_local() && symbol.type != Symbol::ifunc) continue;
       if (symbol.type == Symbol::variable) {
-        throw Error(quoted(demangle(symbol.name)) +
-                    " is a global variable in a code section. Variants share data but not code: "
-                    "move it to a data section, or compile this source once, with KEEP_FLAGS or "
-                    "--keep.");
+        throw Error(
+            quoted(demangle(symbol.name)) +
+            " is a global variable in a code section. Variants share data but not code: move it to "
+            "a data section, or hold this source to the baseline, with EXCLUDE or --hold.");
       }
       const auto [entry, is_new] = positions.try_emplace(symbol.name, functions.size());
       if (is_new) functions.emplace_back(plan.variant_count());
@@ -217,7 +217,7 @@ void refuse_code_fragments(const Plan& plan) {
       if (is_code_fragment(section)) {
         throw Error("it puts code in the section " + quoted(section.name) +
                     ", where every variant's would run. Use a constructor or destructor function, "
-                    "or compile this source once, with KEEP_FLAGS or --keep.");
+                    "or hold this source to the baseline, with EXCLUDE or --hold.");
       }
     }
   }

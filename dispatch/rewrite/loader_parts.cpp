@@ -13,9 +13,13 @@ std::vector<SectionId> add_sections(Object& whole, const Object& part, const std
       std::any_of(part.sections.begin(), part.sections.end(), is_initialiser_list);
   std::vector<SectionId> ids;
   for (Section section : part.sections) {
-    const bool is_spare = section.owner != no_id && !format.needs_unwind_records;
-    if (!section.is_loaded() || section.size() == 0 || is_spare) {
+    const bool is_spare = section.owner != no_id && !format.needs_unwind_records && !group.empty();
+    if (!section.is_loaded() || (section.size() == 0 && !group.empty()) || is_spare) {
       ids.push_back(no_id);
+      continue;
+    }
+    if (group.empty()) {
+      ids.push_back(whole.add(std::move(section)));
       continue;
     }
     // `mold -r` crashes on pooled strings in a group, and joins two groups' sections of one name.
@@ -36,7 +40,7 @@ std::vector<SectionId> add_sections(Object& whole, const Object& part, const std
 }
 
 std::vector<SymbolId> add_symbols(Object& whole, const Object& part,
-                                  const std::vector<SectionId>& sections) {
+                                  const std::vector<SectionId>& sections, bool is_loader) {
   std::unordered_map<std::string_view, SymbolId> globals;
   for (const Symbol& symbol : part.symbols) {
     if (!symbol.is_local()) globals.emplace(symbol.name, no_id);
@@ -49,7 +53,7 @@ std::vector<SymbolId> add_symbols(Object& whole, const Object& part,
   std::vector<SymbolId> ids;
   for (Symbol symbol : part.symbols) {
     if (symbol.section != no_id) symbol.section = sections[symbol.section];
-    if (!symbol.is_local() && symbol.is_defined()) {
+    if (is_loader && !symbol.is_local() && symbol.is_defined()) {
       symbol.hide();  // some formats cannot say so
       symbol.binding = Symbol::of_group;
     }
@@ -68,7 +72,7 @@ std::vector<SymbolId> add_symbols(Object& whole, const Object& part,
 
 void add_loader_part(Object& whole, const Object& part, const std::string& group) {
   const std::vector<SectionId> sections = add_sections(whole, part, group);
-  const std::vector<SymbolId> symbols = add_symbols(whole, part, sections);
+  const std::vector<SymbolId> symbols = add_symbols(whole, part, sections, !group.empty());
   for (const SectionId id : sections) {
     if (id == no_id) continue;
     for (Relocation& relocation : whole.sections[id].relocations) {

@@ -8,6 +8,9 @@
 
 namespace isakit {
 
+/// For the copy of a function that is built with its source's own flags.
+inline std::string stand_in_name(const std::string& name) { return name + ".with_flags"; }
+
 class Names {
  public:
   explicit Names(const ManifestSet& set);

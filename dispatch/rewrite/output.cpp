@@ -17,7 +17,10 @@ bool can_be_joined(const Section& section) {
 }  // namespace
 
 Output::Output(const Plan& plan)
-    : plan_(plan), names_(plan.set), runs_everywhere_(plan.set.isas.front().features == 0) {
+    : plan_(plan),
+      names_(plan.set),
+      listed_names_(plan.facts.listed_set != nullptr ? *plan.facts.listed_set : plan.set),
+      runs_everywhere_(plan.set.isas.front().features.none()) {
   for (const Variant& variant : plan.variants) {
     const Object& object = variant.object();
     placements_.emplace_back(object.sections.size());
@@ -115,7 +118,7 @@ Section Output::copy_header(SectionRef ref) {
     section.group = plan_.own_names.count(from.group) != 0 && from.is_loaded() && keeps_name
                         ? own_name(from.group)
                     : keeps_name ? from.group
-                                 : names_.linked(from.group, ref.variant, plan_.of(ref).serves);
+                                 : linked_name(from.group, ref);
   }
   return section;
 }
@@ -123,7 +126,7 @@ Section Output::copy_header(SectionRef ref) {
 Output::Placement Output::place_loaded(SectionRef ref) {
   Section section = copy_header(ref);
   if (section.is_code() && !has_bounds_symbols(section)) {
-    section.name = variant_section_name(out_.container, plan_.set.id, ref.variant);
+    section.name = variant_section_name(out_.container, plan_.set.id, plan_.isa_of[ref.variant]);
   }
   if (plan_.of(ref).kind != SectionPlan::initialisers) {
     section.bytes = plan_.section(ref).bytes;
@@ -174,7 +177,7 @@ void Output::copy_symbols(SectionRef ref, Placement placement) {
     if (symbol.type == Symbol::ifunc) symbol.type = Symbol::function;
     SymbolId& id = symbols_[ref.variant][variant.id_of(*original)];
     if (!symbol.is_local() && !section.group.empty() && fate.kind == SectionPlan::per_variant) {
-      symbol.name = names_.linked(symbol.name, ref.variant, fate.serves);
+      symbol.name = linked_name(symbol.name, ref);
       symbol.binding =
           symbol.name == out_.sections[symbol.section].group ? Symbol::of_group : Symbol::weak;
       symbol.hide();
@@ -182,7 +185,7 @@ void Output::copy_symbols(SectionRef ref, Placement placement) {
       continue;
     }
     if (!symbol.is_local() || symbol.type == Symbol::function) {
-      symbol.name = names_.local(symbol.name, ref.variant);
+      symbol.name = names_.local(symbol.name, plan_.isa_of[ref.variant]);
     }
     symbol.binding = Symbol::local;
     symbol.other &= static_cast<std::uint8_t>(~Symbol::visibility_mask);
@@ -212,6 +215,15 @@ void Output::define_as(SymbolId id, const Symbol& original, const Symbol& place)
   if (plan_.own_names.count(original.name) != 0) symbol.binding = Symbol::weak;
   if (plan_.facts.wide.count(original.name) != 0 && out_.sections[place.section].group.empty())
     explain_missing_name(original.name);
+}
+
+// Another object's copy can replace this one only if it was checked for the same ISAs.
+std::string Output::linked_name(std::string_view name, SectionRef ref) const {
+  VariantMask isas = 0;
+  for (std::uint32_t isa = 0; isa < plan_.variant_of.size(); ++isa) {
+    if ((plan_.of(ref).serves & mask_of(plan_.variant_of[isa])) != 0) isas |= mask_of(isa);
+  }
+  return names_.linked(name, plan_.isa_of[ref.variant], isas);
 }
 
 std::string Output::own_name(std::string_view name) const {
@@ -253,9 +265,9 @@ SymbolId Output::named(std::string_view original_name) {
   const auto own = plan_.own_names.find(original_name);
   const bool is_own = own != plan_.own_names.end();
   if (!is_own && plan_.facts.wide.count(original_name) == 0) return global(original_name);
-  const SymbolId id =
-      global(is_own ? own_name(original_name)
-                    : names_.of_set(original_name, "passes_a_wide_vector_so_must_be_in_the_set"));
+  const SymbolId id = global(
+      is_own ? own_name(original_name)
+             : listed_names_.of_set(original_name, "passes_a_wide_vector_so_must_be_in_the_set"));
   // Another image of the set may share what is complete.
   if (!is_own || !own->second) out_.symbols[id].hide();
   return id;

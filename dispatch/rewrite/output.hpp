@@ -37,6 +37,7 @@ class Output {
   void copy_symbols(SectionRef ref, Placement placement);
   void export_symbols(SectionRef ref);
   void define_as(SymbolId id, const Symbol& original, const Symbol& place);
+  std::string linked_name(std::string_view name, SectionRef ref) const;
   std::string own_name(std::string_view name) const;
   SymbolId section_symbol(SectionId section);
   SymbolId absolute_zero();
@@ -50,21 +51,22 @@ class Output {
   void add_stub(const Stub& stub);
   void add_inner_stub(const Stub& stub);
   void add_split_markers(const Stub& stub);
-  Address link_variant(const Stub& stub, VariantId variant, Address target,
+  Address link_variant(const Stub& stub, std::uint32_t isa, Address target,
                        const std::string& group);
   std::uint64_t keep_attributes(const Stub& stub, Section& code) const;
   void explain_missing_name(const std::string& name);
   Symbol add_stub_code(const Stub& stub, const std::vector<Address>& targets,
                        const std::string& group);
-  Address branch_target(const Stub& stub, VariantId variant, const std::string& group,
+  Address branch_target(const Stub& stub, std::uint32_t isa, const std::string& group,
                         Address& missing);
   Address missing_target(const Stub& stub, const std::string& group);
+  SectionId add_jump(Address target, const std::string& group);
   SectionId add_code(Section code, const std::string& group);
   SymbolId loader(std::string_view role);
   void fill_gate_list(const GateList& list);
 
   const Plan& plan_;
-  const Names names_;
+  const Names names_, listed_names_;
   const bool runs_everywhere_;  // no CPU is below the baseline
   Object out_;
   bool has_unwind_records_ = false;

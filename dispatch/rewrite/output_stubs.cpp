@@ -44,7 +44,18 @@ SectionId Output::add_code(Section code, const std::string& group) {
   return out_.add(std::move(code));
 }
 
+SectionId Output::add_jump(Address target, const std::string& group) {
+  StubRecipe jump;
+  jump.branches = {{0, target}};
+  Section code = plan_.machine.stub(jump).code;
+  code.alignment = 4;
+  return add_code(std::move(code), group);
+}
+
 Address Output::missing_target(const Stub& stub, const std::string& group) {
+  if (stub.linkage == Stub::split && plan_.facts.stand_ins.count(least_name(stub)) != 0) {
+    return {section_symbol(add_jump({global(stand_in_name(least_name(stub))), 0}, group)), 0};
+  }
   if (stub.kind == Stub::gate) return {loader("skip"), 0};
   if (stub.kind == Stub::resolver && stub.linkage != Stub::split) return {loader("unresolved"), 0};
   Section text;
@@ -61,25 +72,21 @@ Address Output::missing_target(const Stub& stub, const std::string& group) {
 // that another has. So each real copy is offered under a name, through a jump that the linker keeps
 // one of. A stub goes by that name where it has no copy, and its weak definition is the last
 // resort.
-Address Output::link_variant(const Stub& stub, VariantId variant, Address target,
+Address Output::link_variant(const Stub& stub, std::uint32_t isa, Address target,
                              const std::string& group) {
   if (!format().ranks_definitions) return target;
-  const bool borrows = (stub.borrows & mask_of(variant)) != 0;
-  const std::string name = names_.linked(least_name(stub), variant, mask_of(variant)) + ".lent";
-  StubRecipe jump;
-  jump.branches = {{0, target}};
-  Section code = plan_.machine.stub(jump).code;
-  code.alignment = 4;
-  const std::uint64_t size = code.size();
+  const bool borrows = (stub.borrows & mask_of(plan_.variant_of[isa])) != 0;
+  const std::string name = names_.linked(least_name(stub), isa, mask_of(isa)) + ".lent";
+  const SectionId jump = add_jump(target, borrows ? group : name);
   const SymbolId link =
-      define({name, 0, size, borrows ? Symbol::weak : Symbol::global, Symbol::function,
-              Symbol::hidden, add_code(std::move(code), borrows ? group : name)});
+      define({name, 0, out_.sections[jump].size(), borrows ? Symbol::weak : Symbol::global,
+              Symbol::function, Symbol::hidden, jump});
   return borrows ? Address{link, 0} : target;
 }
 
-Address Output::branch_target(const Stub& stub, VariantId variant, const std::string& group,
+Address Output::branch_target(const Stub& stub, std::uint32_t isa, const std::string& group,
                               Address& missing) {
-  const Destination& to = stub.destinations[variant];
+  const Destination& to = stub.destinations[plan_.variant_of[isa]];
   Address target;
   if (to.is_missing()) {
     if (missing.symbol == no_id) missing = missing_target(stub, group);
@@ -92,12 +99,12 @@ Address Output::branch_target(const Stub& stub, VariantId variant, const std::st
     target = {section_symbol(place({to.variant, to.place.section}).section),
               static_cast<std::int64_t>(to.place.offset)};
   }
-  if (stub.lends) return link_variant(stub, variant, target, group);
+  if (stub.lends) return link_variant(stub, isa, target, group);
   if (stub.linkage != Stub::split) return target;
 
   // Each variant goes by a global name, so that another object's code overrides the report.
   const Symbol& there = out_.symbols[target.symbol];
-  Symbol link{names_.linked(least_name(stub), variant, mask_of(variant)),
+  Symbol link{names_.linked(least_name(stub), isa, mask_of(isa)),
               there.value + target.addend,
               there.size,
               to.is_missing() ? Symbol::weak : stub.model->binding,
@@ -175,19 +182,20 @@ Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targe
 
 // Where only global names are involved, the linker keeps one object's stub.
 void Output::add_inner_stub(const Stub& stub) {
-  std::vector<Address> targets(plan_.variant_count());
+  std::vector<Address> targets(plan_.variant_of.size());
   Address missing;
   std::string identity;
   bool is_mergeable = true;
-  for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
-    if (!stub.destinations[variant].is_missing()) {
-      targets[variant] = branch_target(stub, variant, {}, missing);
-      is_mergeable &= !out_.symbols[targets[variant].symbol].is_local();
-      identity += out_.symbols[targets[variant].symbol].name;
-    } else if (variant > 0 && targets[variant - 1].symbol != no_id) {
+  for (std::uint32_t isa = 0; isa < plan_.variant_of.size(); ++isa) {
+    if (!stub.destinations[plan_.variant_of[isa]].is_missing()) {
+      targets[isa] = branch_target(stub, isa, {}, missing);
+      is_mergeable &= !out_.symbols[targets[isa].symbol].is_local();
+      identity += out_.symbols[targets[isa].symbol].name;
+    } else if (isa > 0 && targets[isa - 1].symbol != no_id) {
       // No caller comes here under this ISA.
-      targets[variant] = plan_.can_run(variant, variant - 1) ? targets[variant - 1]
-                                                             : Address{loader("require"), 0};
+      targets[isa] = includes(plan_.set.isas[isa].features, plan_.set.isas[isa - 1].features)
+                         ? targets[isa - 1]
+                         : Address{loader("require"), 0};
     }
     identity += ' ';
   }
@@ -217,15 +225,15 @@ void Output::add_split_markers(const Stub& stub) {
                no_id,
                {}};
   const SectionId section = out_.add(std::move(mark));
-  for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
-    Symbol marker{names_.linked(least_name(stub), variant, mask_of(variant)) + ".exists",
+  for (std::uint32_t isa = 0; isa < plan_.variant_of.size(); ++isa) {
+    Symbol marker{names_.linked(least_name(stub), isa, mask_of(isa)) + ".exists",
                   0,
                   1,
                   stub.model->binding,
                   Symbol::variable,
                   Symbol::hidden,
                   section};
-    if (stub.destinations[variant].is_missing()) {
+    if (stub.destinations[plan_.variant_of[isa]].is_missing()) {
       marker = {marker.name,   1, 1, Symbol::global, Symbol::variable, Symbol::hidden, no_id,
                 Symbol::common};
     }
@@ -264,10 +272,10 @@ void Output::add_stub(const Stub& stub) {
   if (stub.linkage == Stub::merged && stub.is_compared && !stub.lends && stub.names.size() == 1 &&
       format().ranks_definitions && plan_.facts.wide.count(stub.model->name) == 0)
     group = stub.model->name;
-  std::vector<Address> targets(plan_.variant_count());
+  std::vector<Address> targets(plan_.variant_of.size());
   Address missing;
-  for (VariantId variant = 0; variant < plan_.variant_count(); ++variant) {
-    targets[variant] = branch_target(stub, variant, group, missing);
+  for (std::uint32_t isa = 0; isa < plan_.variant_of.size(); ++isa) {
+    targets[isa] = branch_target(stub, isa, group, missing);
   }
   Symbol entry = add_stub_code(stub, targets, group);
   if (stub.kind == Stub::resolver) entry.type = Symbol::ifunc;

@@ -47,16 +47,20 @@ StubId stub_for_address(const Plan& plan, VariantId variant, Place place) {
 }  // namespace
 
 Plan::Plan(const ManifestSet& manifest_set, std::vector<Object> objects, const SourceFacts& source)
-    : set(manifest_set),
-      facts(source),
-      machine(machine_of(set.isas.front().arch)),
-      sections(objects.size()),
-      stubs_at(objects.size()),
-      stub_in_slot(objects.size()),
-      taken_addresses(objects.size()) {
-  variants.reserve(objects.size());
-  for (VariantId id = 0; id < objects.size(); ++id) {
-    const Variant& variant = variants.emplace_back(std::move(objects[id]), machine);
+    : set(manifest_set), facts(source), machine(machine_of(set.isas.front().arch)) {
+  for (std::uint32_t isa = 0; isa < objects.size(); ++isa) {
+    const bool is_reused = isa < facts.served_by.size() && facts.served_by[isa] != isa;
+    variant_of.push_back(is_reused ? variant_of[facts.served_by[isa]]
+                                   : static_cast<VariantId>(isa_of.size()));
+    if (!is_reused) isa_of.push_back(isa);
+  }
+  sections.resize(isa_of.size());
+  stubs_at.resize(isa_of.size());
+  stub_in_slot.resize(isa_of.size());
+  taken_addresses.resize(isa_of.size());
+  variants.reserve(isa_of.size());
+  for (VariantId id = 0; id < isa_of.size(); ++id) {
+    const Variant& variant = variants.emplace_back(std::move(objects[isa_of[id]]), machine);
     if (variant.section_count() != 0) container = variant.object().container;
     sections[id].resize(variant.section_count());
     for (SectionId section = 0; section < variant.section_count(); ++section) {
@@ -67,7 +71,7 @@ Plan::Plan(const ManifestSet& manifest_set, std::vector<Object> objects, const S
 }
 
 bool Plan::can_run(VariantId variant, VariantId lower) const {
-  return includes(set.isas[variant].features, set.isas[lower].features);
+  return includes(set.isas[isa_of[variant]].features, set.isas[isa_of[lower]].features);
 }
 
 bool Plan::is_imported(std::string_view name) const {

@@ -11,7 +11,7 @@
 
 namespace isakit {
 
-using VariantId = std::uint32_t;  ///< a position in the set's ISA list
+using VariantId = std::uint32_t;  ///< counts the objects, of which one can serve several ISAs
 using StubId = std::uint32_t;
 using VariantMask = std::uint64_t;
 
@@ -105,6 +105,8 @@ struct Plan {
   const Machine& machine;
   Container container = Container::elf;
   std::vector<Variant> variants;
+  std::vector<std::uint32_t> isa_of;               ///< by variant: its position in the set
+  std::vector<VariantId> variant_of;               ///< by position in the set
   std::vector<std::vector<SectionPlan>> sections;  ///< by variant
   std::vector<Stub> stubs;
   std::unordered_map<std::string_view, StubId> stub_named;
@@ -122,7 +124,7 @@ struct Plan {
   }
   SectionPlan& of(SectionRef ref) { return sections[ref.variant][ref.section]; }
   const SectionPlan& of(SectionRef ref) const { return sections[ref.variant][ref.section]; }
-  const std::string& isa_name(VariantId variant) const { return set.isas[variant].name; }
+  const std::string& isa_name(VariantId variant) const { return set.isas[isa_of[variant]].name; }
 
   /// Whether `lower`'s code runs wherever `variant` is selected.
   bool can_run(VariantId variant, VariantId lower) const;

@@ -31,6 +31,7 @@ NameSet names_above_baseline(const Plan& plan) {
     for (const Symbol& symbol : variant.object().symbols) {
       const Symbol* const at_baseline = plan.variants.front().global(symbol.name);
       if (!symbol.is_local() && symbol.is_defined() &&
+          plan.facts.stand_ins.count(symbol.name) == 0 &&
           (at_baseline == nullptr || !at_baseline->is_defined()) &&
           (symbol.section == no_id || variant.section(symbol.section).group.empty())) {
         names.insert(symbol.name);

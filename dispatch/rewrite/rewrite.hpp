@@ -16,10 +16,14 @@ struct SourceFacts {
   bool interposable = false;   ///< built for a shared library, whose exports can be overridden
   bool calls_by_name = false;  ///< the compiler assumed nothing of any function that it calls
   bool has_prefixes = false;   ///< the bytes before a function say what its type is
-  NameSet redirected;          ///< by the link that follows
-  NameSet instantiated;        ///< inline functions and their like that other files may rely on
-  NameSet dependent;           ///< those that mean something different at different ISAs
-  NameSet of_this_source;      ///< those of them that hold no such name of a header's
+  /// For each ISA, the one whose object serves it. Empty if each has its own.
+  std::vector<std::size_t> served_by;
+  const ManifestSet* listed_set = nullptr;  ///< if the set has more ISAs for this source alone
+  NameSet stand_ins;       ///< functions for which add_stand_ins() will give a copy
+  NameSet redirected;      ///< by the link that follows
+  NameSet instantiated;    ///< inline functions and their like that other files may rely on
+  NameSet dependent;       ///< those that mean something different at different ISAs
+  NameSet of_this_source;  ///< those of them that hold no such name of a header's
   /// What passes a vector wider than the baseline's by value, or leads to a callback or a virtual
   /// function that does. The value is the name of that, or empty.
   std::map<std::string, std::string, std::less<>> wide;
@@ -28,6 +32,14 @@ struct SourceFacts {
 /// `variants` has an object for each of the set's ISAs; it is empty where the source is not
 /// compiled. The result still needs the loader. Throws Error for what cannot be made right.
 Object rewrite(const ManifestSet& set, std::vector<Object> variants, const SourceFacts& facts);
+
+/// The functions of `flagged`, an object built with the source's own flags, that some variant
+/// lacks. None if a copy of them would have its own copy of variables that the variants use too.
+NameSet find_stand_ins(const Object& flagged, const std::vector<const Object*>& variants);
+
+/// Adds those functions as code of `own_set`, for the calls that would reach no code.
+void add_stand_ins(Object& whole, const Object& flagged, const NameSet& names,
+                   const ManifestSet& own_set);
 
 /// Lets the set's other objects find the inline functions and vtables whose addresses this one
 /// takes.
@@ -50,7 +62,8 @@ void mark_partial_names(Object& object, const NameSet& names);
 /// The name of one of a set's own symbols in the loader, such as "choice".
 std::string loader_symbol(const ManifestSet& set, std::string_view role);
 
-/// Adds the loaded sections of `part` to `whole`, as a group that the linker keeps once.
+/// Adds the loaded sections of `part` to `whole`, as a group that the linker keeps once. With no
+/// name for a group they stay as they are.
 void add_loader_part(Object& whole, const Object& part, const std::string& group);
 
 }  // namespace isakit

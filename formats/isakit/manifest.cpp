@@ -30,8 +30,9 @@ void add_record(std::uint32_t version, std::string_view body, std::vector<Manife
     return line;
   };
   ManifestSet set;
-  set.held =
-      (load<std::uint32_t>(body, offsetof(isakit_set, flags) - body_offset) & ISAKIT_SET_HELD) != 0;
+  const auto flags = load<std::uint32_t>(body, offsetof(isakit_set, flags) - body_offset);
+  set.held = (flags & ISAKIT_SET_HELD) != 0;
+  set.is_on_call = (flags & ISAKIT_SET_ON_CALL) != 0;
   set.name = next_line();
   set.id = next_line();
   for (std::string_view name = next_line(); !name.empty(); name = next_line()) {

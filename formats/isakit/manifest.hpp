@@ -20,6 +20,9 @@ struct ManifestSet {
   /// user's.
   bool held = false;
   std::string id;  ///< set_id(name, isas, held)
+  /// Code that is built with the project's own flags, for its own dispatch. Below the set's one ISA
+  /// the program starts, and only a call into the set is refused.
+  bool is_on_call = false;
 };
 
 /// The sets of a file, without repeats; empty for a file that was not built with isakit.

@@ -8,6 +8,9 @@ void describe_aarch64(Architecture& it) {
   it.title = "AArch64";
   it.status = isakit_aarch64_status;
 
+  it.used_on_request = "aes crc pmull sha1 sha2";
+  it.cpu_tests = "getauxval __builtin_cpu_*";
+
   it.macro = "__aarch64__";
   it.other_isa_switches = "arch=* cpu=* sve-vector-bits=*";
   it.loader_flags = {"-mno-outline-atomics"};

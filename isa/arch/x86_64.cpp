@@ -7,6 +7,12 @@ void describe_x86_64(Architecture& it) {
   it.title = "x86-64";
   it.status = isakit_x86_64_status;
 
+  it.often_hidden = "clflushopt clwb pku rdpid rdseed rtm waitpkg";
+  it.used_on_request =
+      "adx aes amx-bf16 amx-int8 amx-tile clflushopt clwb pclmul pku rdpid rdrand rdseed rtm sha "
+      "vaes vpclmulqdq waitpkg xsave";
+  it.cpu_tests = "*cpuid* *xgetbv __builtin_cpu_* isprocessorfeaturepresent";
+
   it.macro = "__x86_64__";
   it.other_isa_switches =
       "arch=* cpu=* needed sse4 sse5 sse2avx 3dnow* abm amx-* apx* avx10* avx512* avxneconvert "

@@ -8,6 +8,8 @@
 #define ISAKIT_MANIFEST_OWNER "isakit"
 #define ISAKIT_MANIFEST_VERSION 1
 #define ISAKIT_SET_HELD 1 /* in `flags`: sources that are only held to a baseline */
+#define ISAKIT_SET_ON_CALL \
+  2 /* in `flags`: below its baseline it refuses a call, but not the start */
 
 struct isakit_set {
   unsigned owner_size; /* of ISAKIT_MANIFEST_OWNER, with its NUL */

@@ -20,6 +20,7 @@
  *   LEVELS    in rising order, each with its other spellings
  *   ALWAYS    what every CPU of the architecture has
  *   DEFAULTS  the ISAs of a set that lists none
+ *   AUTO      the ISAs that `auto` stands for: the levels, and between them what real CPUs add
  *   BASES     an ISA and its -march. An ISA's flags start from the last of these that it includes
  */
 #ifndef ISAKIT_DETAIL_TABLE_H
@@ -87,6 +88,24 @@
 #define ISAKIT_X86_64_LEVELS "x86-64 x86-64-v1\0x86-64-v2 sse4\0x86-64-v3 avx2\0x86-64-v4 avx512\0"
 #define ISAKIT_X86_64_ALWAYS "sse2 sse mmx cmov fxsr\0"
 #define ISAKIT_X86_64_DEFAULTS "x86-64\0x86-64-v2\0x86-64-v3\0x86-64-v4\0"
+#define ISAKIT_X86_64_AUTO \
+  "x86-64\0" \
+  "x86-64-v2\0" \
+  "x86-64-v2+aes+pclmul\0" \
+  "x86-64-v2+aes+pclmul+sha\0" \
+  "x86-64-v3\0" \
+  "x86-64-v3+aes+pclmul\0" \
+  "x86-64-v3+aes+pclmul+adx\0" \
+  "x86-64-v3+aes+pclmul+adx+sha\0" \
+  "x86-64-v3+aes+pclmul+adx+sha+vaes+vpclmulqdq\0" \
+  "x86-64-v3+aes+pclmul+adx+sha+vaes+vpclmulqdq+gfni+avxvnni\0" \
+  "x86-64-v4\0" \
+  "x86-64-v4+aes+pclmul+adx\0" \
+  "x86-64-v4+aes+pclmul+adx+avx512vnni\0" \
+  "x86-64-v4+aes+pclmul+adx+sha+vaes+vpclmulqdq+gfni+avx512vnni+avx512ifma+avx512vbmi+avx512vbmi2+avx512bitalg+avx512vpopcntdq\0" \
+  "x86-64-v4+aes+pclmul+adx+sha+vaes+vpclmulqdq+gfni+avx512vnni+avx512ifma+avx512vbmi+avx512vbmi2+avx512bitalg+avx512vpopcntdq+avx512bf16\0" \
+  "x86-64-v4+aes+pclmul+adx+sha+vaes+vpclmulqdq+gfni+avx512vnni+avx512ifma+avx512vbmi+avx512vbmi2+avx512bitalg+avx512vpopcntdq+avx512bf16+avxvnni\0" \
+  "x86-64-v4+aes+pclmul+adx+sha+vaes+vpclmulqdq+gfni+avx512vnni+avx512ifma+avx512vbmi+avx512vbmi2+avx512bitalg+avx512vpopcntdq+avx512bf16+avxvnni+avx512fp16\0"
 #define ISAKIT_X86_64_BASES "x86-64 x86-64\0x86-64-v2 x86-64-v2\0x86-64-v3 x86-64-v3\0x86-64-v4 x86-64-v4\0"
 
 /* g++ 12 offers the intrinsics of most of these only on an Armv8.2 base, which also turns on LSE,
@@ -113,6 +132,17 @@
 #define ISAKIT_AARCH64_LEVELS "aarch64 arm64\0"
 #define ISAKIT_AARCH64_ALWAYS "neon asimd fp\0"
 #define ISAKIT_AARCH64_DEFAULTS "aarch64\0aarch64+dotprod\0aarch64+dotprod+sve2\0"
+#define ISAKIT_AARCH64_AUTO \
+  "aarch64\0" \
+  "aarch64+crc\0" \
+  "aarch64+crc+aes+sha2\0" \
+  "aarch64+dotprod\0" \
+  "aarch64+dotprod+fp16+aes+sha2\0" \
+  "aarch64+dotprod+fp16+sha3+aes+sha2\0" \
+  "aarch64+dotprod+fp16+sha3+i8mm+bf16+aes+sha2\0" \
+  "aarch64+dotprod+sve+sha3+i8mm+bf16+aes+sha2\0" \
+  "aarch64+dotprod+sve2\0" \
+  "aarch64+dotprod+sve2+sha3+i8mm+bf16+aes+sha2\0"
 #define ISAKIT_AARCH64_BASES "aarch64 armv8-a\0aarch64+rdm armv8.2-a\0"
 /* clang-format on */
 

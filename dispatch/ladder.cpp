@@ -1,0 +1,137 @@
+#include "dispatch/ladder.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "dispatch/checks/source_text.hpp"
+#include "support/terminal.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+std::vector<std::size_t> wanted_isas(const Job& job) {
+  return job.set.is_on_call ? std::vector<std::size_t>{0}
+                            : compiled_isas(job.options, job.set, job.source.text());
+}
+
+// An ISA that adds features to a default one gets its own variant only if the source would see
+// them. Of two lower ones that look the same, the later may have better code.
+std::vector<std::size_t> find_servers(const Job& job, const SourceText& text) {
+  const std::vector<Isa> defaults = default_isas(job.compiler.target().arch);
+  const std::vector<Isa>& isas = job.set.isas;
+  const std::vector<std::size_t> wanted = wanted_isas(job);
+  std::vector<std::size_t> servers(isas.size());
+  std::iota(servers.begin(), servers.end(), 0);
+  const auto view_of = [&](std::size_t isa) {
+    return (text.tested.empty() ? Words{} : tested_values(job, text, isa)) +
+           flags_for(job.options, isas[isa]) +
+           Words{std::count(wanted.begin(), wanted.end(), isa) != 0 ? "compiled" : ""};
+  };
+  for (std::size_t isa = 1; isa < isas.size(); ++isa) {
+    if (std::count(defaults.begin(), defaults.end(), isas[isa]) != 0) continue;
+    const Words view = view_of(isa);
+    for (std::size_t lower = isa; lower-- > 0;) {
+      if (servers[lower] != lower || !includes(isas[isa].features, isas[lower].features)) continue;
+      if (view_of(lower) == view) servers[isa] = lower;
+      if (servers[isa] == lower || std::count(defaults.begin(), defaults.end(), isas[lower]) != 0)
+        break;
+    }
+  }
+  return servers;
+}
+
+bool lacks_an_instruction(const Outcome& outcome) {
+  return contains(outcome.output, "target specific option mismatch") ||
+         contains(outcome.output, "target feature") ||
+         contains(outcome.output, "needs isa option") || contains(outcome.output, "ISA extension");
+}
+
+// The lowest ISA of `auto` that the source compiles for.
+std::optional<Isa> find_fitting_isa(const Job& job) {
+  Job trial = job;
+  trial.set.isas = automatic_isas(job.compiler.target().arch);
+  const auto compiles = [&](std::size_t isa) {
+    try {
+      return trial.run(trial.pass_for(isa) + Words{"-g0", "-S", "-o", null_device}).status == 0;
+    } catch (const Error&) {
+      return false;  // the compiler does not know that ISA
+    }
+  };
+  std::size_t best = trial.set.isas.size() - 1;
+  if (!compiles(best)) return std::nullopt;
+  for (std::size_t isa = 1; isa < best; ++isa) {
+    if (compiles(isa)) best = isa;
+  }
+  return trial.set.isas[best];
+}
+
+std::string advice_for(const Job& job, const Isa& lowest) {
+  Words isas = {lowest.name};
+  for (const Isa& isa : job.set.isas) {
+    const Isa raised = isa_with(isa.arch, isa.features | lowest.features);
+    if (std::count(isas.begin(), isas.end(), raised.name) == 0) isas.push_back(raised.name);
+  }
+  return "It needs " + lowest.name + ". Make that the baseline, with " +
+         way_to_list(job.options, join(isas, ",")) + "; or give this source " +
+         join(compiler_flags(lowest).front(), " ") +
+         ", so that only a call into it is refused on older CPUs; or guard its code with #if, as "
+         "in `#if __AVX2__`.";
+}
+
+}  // namespace
+
+std::vector<std::size_t> climb(const Job& job, Variants& variants, Cleanup& on_failure) {
+  if (!job.options.is_automatic || job.set.isas.size() == 1) {
+    compile_variants(job, wanted_isas(job), variants, on_failure);
+    return {};
+  }
+  // A higher variant can read a header that tests more.
+  for (SourceText text;;) {
+    const std::vector<std::size_t> servers = find_servers(job, text);
+    std::vector<std::size_t> isas = wanted_isas(job);
+    isas.erase(std::remove_if(isas.begin(), isas.end(),
+                              [&](std::size_t isa) { return servers[isa] != isa; }),
+               isas.end());
+    compile_variants(job, isas, variants, on_failure);
+    if (variants.status() != 0) return {};
+    SourceText now = read_source_text(job, variants.files);
+    if (now.tested == text.tested) return servers;
+    text = std::move(now);
+  }
+}
+
+void explain_failure(const Job& job, Variants& variants, Cleanup& on_failure) {
+  const std::vector<std::size_t> isas = wanted_isas(job);
+  const auto fails = [&](std::size_t isa) {
+    return variants.outcomes[isa].value_or(Outcome()).status != 0;
+  };
+  // After a fault in the first variant, the last is enough to tell whether the ISA is the cause.
+  if (fails(isas.front())) compile_variants(job, {isas.back()}, variants, on_failure);
+  for (const std::size_t isa : isas) {
+    if (isa == isas.front() || isa == isas.back() || !fails(isas.front())) continue;
+    if (fails(isas.back())) {
+      variants.outcomes[isa].reset();
+    } else {
+      compile_variants(job, {isa}, variants, on_failure);
+    }
+  }
+  report(job, variants);
+  Words failed;
+  std::optional<Isa> lowest;
+  for (const std::size_t isa : variants.compiled()) {
+    if (fails(isa)) failed.push_back(job.set.isas[isa].name);
+    if (!fails(isa) && !lowest) lowest = job.set.isas[isa];
+  }
+  const Outcome last = variants.outcomes[variants.compiled().back()].value_or(Outcome());
+  if (!lowest && lacks_an_instruction(last) && !job.set.is_on_call) lowest = find_fitting_isa(job);
+  if (!lowest && !last.output.empty()) return;
+  say("isacc: " + printable(job.source.text()) + ": it does not compile for " + join(failed, ", ") +
+      ". " +
+      (lowest && fails(isas.front())
+           ? advice_for(job, *lowest)
+           : "Mend the code under that ISA's #if, or leave the ISA out of the list.") +
+      "\n");
+}
+
+}  // namespace isakit

@@ -1,0 +1,76 @@
+#include "dispatch/outside.hpp"
+
+#include "dispatch/checks/sharing.hpp"
+#include "dispatch/cli/dependencies.hpp"
+#include "dispatch/compilers/flags.hpp"
+#include "dispatch/compilers/variants.hpp"
+#include "dispatch/rewrite/rewrite.hpp"
+#include "formats/bytes.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace isakit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A list that -MMD or a precompiled header has shortened will not do.
+Words files_read_by(const Job& job) {
+  const DependencyRequest& request = job.dependencies;
+  std::error_code ignored;
+  if (request.is_wanted && !request.omits_system_headers &&
+      !has_option(job.inherited, "-include") && !has_option(job.inherited, "-Xclang") &&
+      fs::is_regular_file(fs::u8path(request.file), ignored)) {
+    return read_prerequisites(as_utf8(read_file(fs::u8path(request.file))));
+  }
+  const TemporaryFolder folder("isacc-");
+  const fs::path rules = folder.path() / "rules";
+  job.run(job.pass_for(0) + Words{"-M", "-MG", "-MF", rules.u8string()});
+  return fs::exists(rules, ignored) ? read_prerequisites(as_utf8(read_file(rules))) : Words{};
+}
+
+}  // namespace
+
+// The source is read as the set would read it. One with flags of its own may not get through that.
+UseRecord uses_from_outside(const Job& job, const Words& files) {
+  Job inside = job;
+  inside.set = job.listed_set();
+  if (inside.set.isas.size() == 1 || job.options.whole_program) return {};
+  return {"", fs::u8path(job.source.text()).filename().u8string(),
+          shared_uses(inside, Survey(inside, files, {}, false), true)};
+}
+
+int mark_outside_source(const Job& job, const std::function<int(const Words&)>& compile) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(job.output, ignored) || is_fortran(job.source)) return 0;
+  Cleanup on_failure;
+  on_failure.add(job.output);
+  const UseRecord record = uses_from_outside(job, files_read_by(job));
+  if (uses_lto(job.inherited) && !record.uses.empty()) {
+    job.cache.note_once(
+        "link-time optimisation (LTO) is off for sources outside a set that use ISA-dependent "
+        "declarations, since it would drop isacc's record of those.");
+    if (const int status = compile({"-fno-lto", "-w"})) return status;
+  }
+  try {
+    Object object = read_object(read_file(job.output));
+    const std::pair size(object.sections.size(), object.symbols.size());
+    add_use_record(object, record);
+    if (!uses_lto(job.inherited) || !record.uses.empty()) {
+      mark_weak_names(object, weak_names(object));
+      add_address_aliases(object, job.listed_set());
+    }
+    if (size != std::pair(object.sections.size(), object.symbols.size()))
+      replace_file(job.output, write_object(object));
+  } catch (const FormatError& error) {
+    if (!record.uses.empty()) {
+      throw Error("cannot record its ISA-dependent declarations in the object that " +
+                  quoted(job.options.compiler.front()) + " made: " + error.what() +
+                  ". Dispatch this source, or use ALLOW_SHARED or --allow-shared.");
+    }
+  }
+  on_failure.cancel();
+  return 0;
+}
+
+}  // namespace isakit

@@ -1,0 +1,156 @@
+// A project with its own dispatch may call a function that is under #if __AVX2__ wherever the CPU
+// has AVX2, also where the selected variant lacks it. Such a call goes to a copy that is built with
+// the source's own flags. The copy is a set of its own, and uses the variants' globals by name.
+#include <algorithm>
+
+#include "dispatch/rewrite/names.hpp"
+#include "formats/section_kinds.hpp"
+
+namespace isakit {
+namespace {
+
+bool is_only_definition(const Object& object, const Symbol& symbol) {
+  return !symbol.is_local() && symbol.section != no_id &&
+         object.sections[symbol.section].group.empty();
+}
+
+NameSet defined_names(const Object& object) {
+  NameSet names;
+  for (const Symbol& symbol : object.symbols) {
+    if (!symbol.is_local() && symbol.is_defined()) names.insert(symbol.name);
+  }
+  return names;
+}
+
+// The sections that those functions need, where the names in `elsewhere` lead to none.
+std::vector<bool> reached_from(const Object& object, const NameSet& names,
+                               const NameSet& elsewhere) {
+  std::vector<std::vector<SectionId>> companions(object.sections.size());
+  std::map<std::string_view, SectionId> first_of_group;
+  for (SectionId id = 0; id < object.sections.size(); ++id) {
+    const Section& section = object.sections[id];
+    if (!section.is_loaded()) continue;
+    if (section.owner != no_id) companions[section.owner].push_back(id);
+    if (section.group.empty()) continue;
+    const SectionId first = first_of_group.try_emplace(section.group, id).first->second;
+    companions[first].push_back(id);
+    companions[id].push_back(first);
+  }
+  std::vector<SectionId> pending;
+  for (const Symbol& symbol : object.symbols) {
+    if (!symbol.is_local() && names.count(symbol.name) != 0) pending.push_back(symbol.section);
+  }
+  std::vector<bool> is_reached(object.sections.size());
+  while (!pending.empty()) {
+    const SectionId id = pending.back();
+    pending.pop_back();
+    if (id == no_id || is_reached[id]) continue;
+    is_reached[id] = true;
+    pending.insert(pending.end(), companions[id].begin(), companions[id].end());
+    for (const Relocation& relocation : object.sections[id].relocations) {
+      if (relocation.symbol == no_id) continue;
+      const Symbol& symbol = object.symbols[relocation.symbol];
+      if (symbol.is_local() || elsewhere.count(symbol.name) == 0) pending.push_back(symbol.section);
+    }
+  }
+  return is_reached;
+}
+
+Object cut_down(const Object& object, const NameSet& names, const NameSet& elsewhere) {
+  const std::vector<bool> is_reached = reached_from(object, names, elsewhere);
+  Object part{object.container, object.arch, {}, {}, object.properties, object.has_landing_pads};
+  std::vector<SectionId> ids(is_reached.size(), no_id);
+  for (SectionId id = 0; id < ids.size(); ++id) {
+    if (is_reached[id]) ids[id] = part.add(object.sections[id]);
+  }
+  std::vector<SymbolId> symbols(object.symbols.size(), no_id);
+  const auto keep = [&](SymbolId id) {
+    if (symbols[id] != no_id) return symbols[id];
+    Symbol symbol = object.symbols[id];
+    const bool is_stand_in = !symbol.is_local() && names.count(symbol.name) != 0;
+    if (!is_stand_in && !symbol.is_local() && elsewhere.count(symbol.name) != 0) {
+      symbol = {symbol.name,
+                0,
+                0,
+                Symbol::global,
+                symbol.type == Symbol::thread_variable ? symbol.type : Symbol::untyped,
+                symbol.other};
+    }
+    if (is_stand_in) symbol.name = stand_in_name(symbol.name);
+    if (symbol.section != no_id) symbol.section = ids[symbol.section];
+    return symbols[id] = part.add(std::move(symbol));
+  };
+  for (SymbolId id = 0; id < symbols.size(); ++id) {
+    if (object.symbols[id].section != no_id && is_reached[object.symbols[id].section]) keep(id);
+  }
+  for (Section& section : part.sections) {
+    if (section.owner != no_id) section.owner = ids[section.owner];
+    for (Relocation& relocation : section.relocations) {
+      if (relocation.symbol != no_id) relocation.symbol = keep(relocation.symbol);
+    }
+  }
+  return part;
+}
+
+}  // namespace
+
+NameSet find_stand_ins(const Object& flagged, const std::vector<const Object*>& variants) {
+  NameSet names, by_name, state;
+  for (const Object* variant : variants) {
+    const NameSet defined = defined_names(*variant);
+    const auto lacks = [&](const Symbol& symbol) {
+      return is_only_definition(flagged, symbol) && symbol.type == Symbol::function &&
+             defined.count(symbol.name) == 0;
+    };
+    if (std::none_of(flagged.symbols.begin(), flagged.symbols.end(), lacks)) continue;
+    for (const Symbol& symbol : flagged.symbols) {
+      if (lacks(symbol)) names.insert(symbol.name);
+    }
+    for (const Section& section : variant->sections) {
+      if (is_writable(section) && section.size() != 0) state.insert(section.name);
+    }
+  }
+  for (const Symbol& symbol : flagged.symbols) {
+    if (!symbol.is_local() &&
+        (is_only_definition(flagged, symbol) || symbol.type != Symbol::function))
+      by_name.insert(symbol.name);
+  }
+  const bool has_initialisers =
+      std::any_of(flagged.sections.begin(), flagged.sections.end(), is_initialiser_list);
+  const std::vector<bool> is_reached = reached_from(flagged, names, by_name);
+  for (SectionId id = 0; id < is_reached.size(); ++id) {
+    const Section& section = flagged.sections[id];
+    if (is_reached[id] && is_writable(section) &&
+        (has_initialisers || state.count(section.name) != 0))
+      return {};
+  }
+  return names;
+}
+
+void add_stand_ins(Object& whole, const Object& flagged, const NameSet& names,
+                   const ManifestSet& own_set) {
+  NameSet elsewhere = defined_names(whole);
+  for (const Symbol& symbol : flagged.symbols) {
+    // Its own copy of an inline function is quicker to reach, and the whole's may lack this level.
+    if (symbol.type == Symbol::function && !is_only_definition(flagged, symbol))
+      elsewhere.erase(symbol.name);
+  }
+  const Object part = cut_down(flagged, names, elsewhere);
+  SourceFacts facts;
+  for (const Symbol& symbol : part.symbols) {
+    if (!symbol.is_local() && symbol.is_defined() && !is_only_definition(part, symbol))
+      facts.dependent.insert(symbol.name);
+  }
+  add_loader_part(whole, rewrite(own_set, {part}, facts), {});
+  for (Symbol& symbol : whole.symbols) {
+    const std::size_t dot = symbol.name.rfind('.');
+    if (dot == std::string::npos ||
+        names.count(std::string_view(symbol.name).substr(0, dot)) == 0 ||
+        symbol.name != stand_in_name(symbol.name.substr(0, dot)))
+      continue;
+    symbol.binding = Symbol::local;
+    symbol.other = 0;
+  }
+}
+
+}  // namespace isakit
