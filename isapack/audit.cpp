@@ -12,7 +12,8 @@ namespace {
 // too new is far more likely a build under the wrong name, unless the file dispatches elsewhere.
 bool needs_more(const FileReport& file) {
   const bool has_no_test =
-      file.guarded.none() && (file.cause == Cause::exports || file.cause == Cause::pointers);
+      file.guarded.none() && (file.cause == Cause::exports || file.cause == Cause::pointers ||
+                              file.cause == Cause::possible_refusal);
   return fails(file.verdict) ||
          (file.verdict == Verdict::review && has_no_test && file.culprit.empty());
 }

@@ -55,7 +55,7 @@ FileReport outline_of(const Item& item) {
   if (!item.module) return report;
   report.arch = item.module->arch;
   for (const ManifestSet& set : item.module->sets) {
-    if (!set.held) report.sets.push_back({set.name, set.isas, std::nullopt});
+    if (!set.held) report.sets.push_back({set.name, set.isas, std::nullopt, set.is_on_call});
   }
   return report;
 }

@@ -96,6 +96,8 @@ class Link {
     if (!is_new) return known->second;
     Trace trace = trace_use(*part.module, cpu_,
                             [&](std::string_view name) { return absent_.count(name) != 0; });
+    trace.dead_ends.insert(trace.dead_ends.end(), trace.refused_calls.begin(),
+                           trace.refused_calls.end());
     name_files(part, trace.dead_ends);
     for (const DeadEnd& end : trace.dead_ends) known->second.emplace(end.stub, end);
     return known->second;

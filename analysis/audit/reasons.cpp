@@ -23,6 +23,9 @@ constexpr std::string_view rebuild =
 constexpr std::string_view try_it =
     "Make sure that a CPU test comes before every call. `isacheck run --cpu {level}` shows whether "
     "a given run gets there.";
+constexpr std::string_view test_or_guard =
+    "Test the CPU before each such call, or give that source a fallback under #else, so that it "
+    "compiles without its -m flags.";
 
 constexpr Wording wordings[] = {
     {Cause::start_up, "{it} uses {features} as it starts or loads, before any CPU test.", rebuild},
@@ -76,6 +79,14 @@ constexpr Wording wordings[] = {
      ""},
     {Cause::baseline, "{it} will stop with a message, since its baseline needs {features}.",
      "Add {level} to the front of the set's ISAS."},
+    {Cause::refused_call,
+     "{it} will stop with a message when it calls code that was built with its own flags and needs "
+     "{features}. No CPU test is on the way to {functions} of that code.",
+     test_or_guard},
+    {Cause::possible_refusal,
+     "{it} has {functions} that it or its users may call with no CPU test, in code that was built "
+     "with its own flags and needs {features}. Such a call ends the program with a message.",
+     test_or_guard},
     {Cause::no_build, "{it} will stop with a message, since its lowest build needs {features}.",
      "Give isapack a build for {level} too."},
     {Cause::build_exceeds_isa,
@@ -103,7 +114,9 @@ const Wording* wording_of(Cause cause) {
 /// for.
 std::string floor_remark(const FileReport& file) {
   FeatureSet baselines;
-  for (const SetReport& set : file.sets) baselines |= set.isas.front().features;
+  for (const SetReport& set : file.sets) {
+    if (!set.is_on_call) baselines |= set.isas.front().features;
+  }
   if (file.sets.empty() || !file.lowest ||
       includes(whole_level_with(file.lowest->arch, baselines).features, file.lowest->features)) {
     return "";

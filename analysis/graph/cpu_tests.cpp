@@ -66,7 +66,22 @@ class TestFinder {
         resolvers_.insert(entry.address);
       }
     }
+    pass_through_stubs(sources_);
     tellers_ = sources_;
+  }
+
+  /// A program's own test may be dispatched, and then its callers see only its stub.
+  void pass_through_stubs(std::unordered_set<std::uint64_t>& functions) const {
+    if (image_.sets.empty()) return;
+    const auto leads_there = [&](const Summary::Link& link) {
+      return functions.count(link.to) != 0;
+    };
+    for (const Summary& summary : summaries_) {
+      const std::optional<CodeRole>& role = image_.region_at(summary.address)->role;
+      if (role && role->kind == CodeRole::stubs &&
+          std::any_of(summary.links.begin(), summary.links.end(), leads_there))
+        functions.insert(summary.address);
+    }
   }
 
   /// Detection that serves only isakit's stubs or libgcc's atomics guards no other code.
@@ -157,6 +172,8 @@ class TestFinder {
     answers_.insert(answers.begin(), answers.end());
     tellers_.insert(tellers.begin(), tellers.end());
     refusers_.insert(refusers.begin(), refusers.end());
+    pass_through_stubs(tellers_);
+    pass_through_stubs(refusers_);
     return !answers.empty() || !tellers.empty() || !refusers.empty();
   }
 

@@ -93,12 +93,15 @@ class RouteFinder {
   /// Returns which functions were followed as stubs. Any other is read as ordinary code is.
   std::vector<bool> add_stubs() {
     std::vector<bool> is_stub(module_.size());
+    routes_.can_refuse.resize(module_.size());
     for (std::uint32_t function = 0; function < module_.first_import; ++function) {
       const std::optional<CodeRole>& role = module_.area_of(function).role;
       if (!role || role->kind != CodeRole::stubs) continue;
       const std::uint64_t address = module_.functions[function].address;
       const std::size_t count = module_.sets[role->set].isas.size();
       is_stub[function] = count <= Condition::most_isas;
+      routes_.can_refuse[function] =
+          module_.sets[role->set].is_on_call && !is_skipped_below_baseline(image_, address);
       Node missing;
       for (std::size_t isa = 0; is_stub[function] && isa < count; ++isa) {
         const StubBranch branch = follow_stub(image_, address, isa);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -17,6 +18,13 @@ struct Condition {
 
   std::uint32_t set = 0;
   std::uint32_t isas = any;  ///< a bit for each position in the set
+
+  /// `selected` has an entry for each set.
+  bool holds(const std::vector<std::optional<std::size_t>>& selected) const {
+    if (isas == any) return true;
+    const std::optional<std::size_t> isa = selected[set];
+    return isa && *isa < most_isas && (isas >> *isa & 1) != 0;
+  }
 };
 
 struct Route {
@@ -54,6 +62,8 @@ struct Routes {
   std::vector<RouteStart> starts;
   /// By function. On Windows, a stub that several objects may have gets its name from a jump to it.
   std::vector<bool> is_stub_entry;
+  /// By function: a stub of an on-call set that ends the program on a CPU below that set's ISA.
+  std::vector<bool> can_refuse;
 
   bool empty() const { return first.empty(); }
 };

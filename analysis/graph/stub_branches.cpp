@@ -20,15 +20,14 @@ StubBranch leave_for(const Image& image, std::uint64_t address, std::uint64_t te
   return {is_unresolved ? StubBranch::missing : StubBranch::code, address};
 }
 
-}  // namespace
-
-StubBranch follow_stub(const Image& image, std::uint64_t address, std::size_t isa) {
+/// A choice of 0 is that of a CPU below the baseline, which selecting again does not change.
+StubBranch follow_choice(const Image& image, std::uint64_t address, int choice) {
   const InstructionSet& instructions = instruction_set_of(image.arch);
   const CodeRole stubs = image.region_at(address)->role.value_or(CodeRole{});
-  const int choice = static_cast<int>(isa) + 1;
   KnownRegisters registers{};
   std::optional<int> compared;
   std::uint64_t text = 0;
+  bool has_selected = false;
   for (int count = 0; count < most_steps; ++count) {
     const Region* region = image.region_at(address);
     if (region == nullptr || !region->role || region->role->kind != CodeRole::stubs ||
@@ -38,7 +37,10 @@ StubBranch follow_stub(const Image& image, std::uint64_t address, std::size_t is
     const std::string_view bytes = image.bytes_at(address);
     const Instruction step = instructions.decode(bytes, address, registers);
     address = step.end();
-    if (step.flow == Flow::call) return {};  // it would select, which has been done
+    if (step.flow == Flow::call && choice != 0) return {};  // it would select, which has been done
+    has_selected |= step.flow == Flow::call;
+    // After that call, a stub branches only to start again with a choice.
+    if (has_selected && (step.flow == Flow::call || step.flow == Flow::branch)) continue;
     if (step.flow == Flow::jump) {
       address = step.target;
     } else if (step.flow == Flow::branch && compared) {
@@ -54,6 +56,23 @@ StubBranch follow_stub(const Image& image, std::uint64_t address, std::size_t is
     }
   }
   return {StubBranch::unknown};
+}
+
+}  // namespace
+
+StubBranch follow_stub(const Image& image, std::uint64_t address, std::size_t isa) {
+  return follow_choice(image, address, static_cast<int>(isa) + 1);
+}
+
+bool is_skipped_below_baseline(const Image& image, std::uint64_t address) {
+  const StubBranch branch = follow_choice(image, address, 0);
+  if (branch.kind != StubBranch::code) return false;
+  const auto at = [&](std::uint64_t place) {
+    return decode_instruction(image.arch, image.bytes_at(place), place);
+  };
+  // It may set a result first, as DllMain must.
+  const Instruction first = at(branch.address);
+  return (first.flow == Flow::next ? at(first.end()) : first).flow == Flow::leave;
 }
 
 }  // namespace isakit

@@ -22,4 +22,7 @@ struct StubBranch {
 /// `address` lies in a section of stubs, and `isa` is a position in that section's set.
 StubBranch follow_stub(const Image& image, std::uint64_t address, std::size_t isa);
 
+/// Whether the stub just returns on a CPU below its set's baseline, as an initialiser's gate does.
+bool is_skipped_below_baseline(const Image& image, std::uint64_t address);
+
 }  // namespace isakit

@@ -26,7 +26,7 @@ class Map {
   void for_each_next(std::uint32_t node, Visit visit) const {
     const Routes& routes = module.routes;
     for (std::uint32_t at = routes.first[node]; at < routes.first[node + 1]; ++at) {
-      if (is_open(routes.all[at].condition)) visit(routes.all[at].to);
+      if (routes.all[at].condition.holds(selected_)) visit(routes.all[at].to);
     }
   }
 
@@ -40,6 +40,16 @@ class Map {
     if (node >= module.first_import) return nullptr;
     const std::optional<CodeRole>& role = module.area_of(node).role;
     return role && role->kind == kind ? &*role : nullptr;
+  }
+
+  bool refuses(std::uint32_t node) const {
+    return node < module.size() && module.routes.can_refuse[node] &&
+           !selected_[role(node, CodeRole::stubs)->set];
+  }
+
+  /// Whether a stub leads to a stand-in that refuses, and so has no code for this CPU.
+  bool refuses_in_place_of(std::uint32_t stub, std::uint32_t next) const {
+    return refuses(next) && role(stub, CodeRole::stubs) != nullptr;
   }
 
   bool is_stub_entry(std::uint32_t node) const {
@@ -85,6 +95,10 @@ class Map {
     return {};
   }
 
+  FeatureSet lacks_for_call(std::uint32_t stub) const {
+    return module.sets[role(stub, CodeRole::stubs)->set].isas.front().features & ~cpu_;
+  }
+
   std::string name(std::uint32_t node) const {
     const Stop* found = stop(node);
     if (found == nullptr) return function_name(module, node);
@@ -93,18 +107,12 @@ class Map {
 
   /// Its report has a function's name even in a stripped file.
   std::string missing_name(std::uint32_t stub, std::uint32_t report) const {
-    return stop(report)->name.empty() ? name(stub) : stop(report)->name;
+    return stop(report) == nullptr || stop(report)->name.empty() ? name(stub) : stop(report)->name;
   }
 
   const Module& module;
 
  private:
-  bool is_open(const Condition& condition) const {
-    if (condition.isas == Condition::any) return true;
-    const std::optional<std::size_t> isa = selected_[condition.set];
-    return isa && *isa < Condition::most_isas && (condition.isas >> *isa & 1) != 0;
-  }
-
   FeatureSet cpu_;
   std::vector<std::optional<std::size_t>> selected_;
 };
@@ -122,7 +130,7 @@ class Search {
   void offer(const RouteStart& start) {
     std::vector<std::uint32_t> work;
     const auto add = [&](std::uint32_t node) {
-      if (!map_.is_passive(node)) {
+      if (!map_.is_passive(node) || (map_.refuses(node) && start.kind == RouteStart::exported)) {
         reach(node, {no_function, &start});
       } else if (!is_offered_[node]) {
         is_offered_[node] = true;
@@ -134,7 +142,7 @@ class Search {
       const std::uint32_t node = work.back();
       work.pop_back();
       map_.for_each_next(node, [&](std::uint32_t next) {
-        if (!map_.is_missing(next)) return add(next);
+        if (!map_.is_missing(next) && !map_.refuses_in_place_of(node, next)) return add(next);
         if (start.kind == RouteStart::exported) absent_.insert(map_.missing_name(node, next));
       });
     }
@@ -170,6 +178,7 @@ class Search {
     for (const std::uint32_t node : queue_) {
       if (node >= map_.module.first_import && map_.stop(node) == nullptr)
         trace.imports.push_back(map_.module.name_of(node));
+      if (map_.refuses(node)) trace.refused_calls.push_back(dead_end(node));
       if (!map_.is_missing(node) && map_.lacks(node).none()) continue;
       DeadEnd found = dead_end(node);
       if (told.insert(found.finding.function).second) trace.dead_ends.push_back(std::move(found));
@@ -205,15 +214,23 @@ class Search {
     const Module& module = map_.module;
     const RouteStart& start = *visits_[node].start;
     const bool is_missing = map_.is_missing(node);
-    const std::uint32_t function = is_missing ? visits_[node].from : node;
+    const bool is_stand_in = map_.refuses_in_place_of(visits_[node].from, node);
+    const std::uint32_t function = is_missing || is_stand_in ? visits_[node].from : node;
     const Area& area = module.area_of(function);
     DeadEnd end;
+    end.function = node;
     Finding& finding = end.finding;
     if (is_missing) {
       end.missing = map_.lacks_for(function);
       end.stub = module.name_of(function);
       finding.function = map_.missing_name(function, node);
       finding.instruction = "(not compiled for " + map_.selection_at(function) + ")";
+    } else if (map_.refuses(node)) {
+      end.cause = Cause::possible_refusal;
+      end.missing = map_.lacks_for_call(node);
+      end.stub = module.name_of(function);
+      finding.function = map_.name(function);
+      finding.instruction = "(compiled only for " + map_.selection_at(node) + ")";
     } else {
       end.cause = Cause::around_stub;
       end.missing = map_.lacks(node);
@@ -275,7 +292,8 @@ std::vector<std::string_view> absent_names(const Module& module, FeatureSet cpu)
   for (const RouteStart& start : module.routes.starts) {
     if (start.kind != RouteStart::exported) continue;
     map.for_each_next(start.node, [&](std::uint32_t next) {
-      if (map.is_missing(next)) names.emplace_back(start.name);
+      if (map.is_missing(next) || map.refuses_in_place_of(start.node, next))
+        names.emplace_back(start.name);
     });
   }
   return names;

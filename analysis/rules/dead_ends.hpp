@@ -1,5 +1,5 @@
 // The routes of a dispatched file that end badly on a CPU: at a function that was not compiled for
-// the selected ISA, or in a variant that the CPU cannot run.
+// the selected ISA, in a variant that the CPU cannot run, or at a set that refuses the call.
 #pragma once
 
 #include <functional>
@@ -14,10 +14,14 @@ struct DeadEnd {
   Finding finding;
   FeatureSet missing = {};
   std::string stub;  ///< the symbol of the function that is missing, if the file has it
+  std::uint32_t function = 0;
 };
 
 struct Trace {
   std::vector<DeadEnd> dead_ends;
+  /// The stubs of on-call sets that need more than the CPU has. Such code is there for the
+  /// program's own dispatch, so a route to it is no fault in itself.
+  std::vector<DeadEnd> refused_calls;
   std::vector<std::string_view> imports;  ///< all that the file may use on this CPU
   /// The missing functions that only other files can reach, as their reports name them.
   std::vector<std::string> absent_exports;
@@ -30,7 +34,7 @@ Trace trace_file(const Module& module, FeatureSet cpu);
 Trace trace_use(const Module& module, FeatureSet cpu,
                 const std::function<bool(std::string_view)>& is_used);
 
-/// The public names of the missing functions.
+/// The public names of the functions that are missing, or whose stand-ins would refuse.
 std::vector<std::string_view> absent_names(const Module& module, FeatureSet cpu);
 
 /// Makes the verdict `review`, unless it is worse or there is no dead end.

@@ -6,6 +6,7 @@
 
 #include "analysis/rules/compiled_in.hpp"
 #include "analysis/rules/isa_names.hpp"
+#include "analysis/rules/refused_calls.hpp"
 #include "isa/architecture.hpp"
 #include "support/text.hpp"
 
@@ -84,7 +85,9 @@ class Trial {
     if (const FeatureSet missing = module_.noted & lacking_; missing.any())
       return refuse(Cause::isa_note, missing);
     FeatureSet below_baseline;
-    for (const ManifestSet& set : module_.sets) below_baseline |= set.isas[0].features & lacking_;
+    for (const ManifestSet& set : module_.sets) {
+      if (!set.is_on_call) below_baseline |= set.isas[0].features & lacking_;
+    }
     // A library below its baseline still loads, so the initialisers outside its sets still run.
     const bool stops_first = below_baseline.any() && module_.kind == Identity::program;
     if (!stops_first && std::any_of(certain.begin(), certain.end(), traps)) {
@@ -190,6 +193,11 @@ class Trial {
     strays.erase(std::remove_if(strays.begin(), strays.end(), is_elsewhere), strays.end());
     if (strays.empty()) return;
     ruling_.verdict = std::max(verdict(), Verdict::dispatched);
+    // Those are judged as any other code is that has its own CPU test.
+    const auto is_requested = [&](const Hit& hit) {
+      return is_inside(hit.function) && is_used_on_request(hit);
+    };
+    strays.erase(std::remove_if(strays.begin(), strays.end(), is_requested), strays.end());
     while (detects_cpu && !strays.empty() && strays.back().rank > Rank::optional) strays.pop_back();
     if (strays.empty()) return;
     const auto can_trap = [&](const Hit& hit) {
@@ -200,6 +208,20 @@ class Trial {
         rules_.selected[set] == isa && std::any_of(strays.begin(), strays.end(), can_trap);
     conclude(runs_here ? Verdict::unguarded : Verdict::review, Cause::variant_exceeds_isa, strays,
              ~allowed, &reach);
+  }
+
+  /// An on-call set that tests the CPU leaves such features out of its ISA, so that the test can
+  /// run.
+  bool is_used_on_request(const Hit& hit) const {
+    const std::optional<CodeRole>& role = module_.area_of(hit.function).role;
+    if (!role || role->kind != CodeRole::variant || !module_.sets[role->set].is_on_call)
+      return false;
+    const FeatureSet requested =
+        features_named(module_.arch, architecture(module_.arch).used_on_request);
+    const Range<Site> sites = module_.sites_of(hit.function);
+    const FeatureSet allowed = module_.sets[role->set].isas.front().features;
+    return std::all_of(sites.begin(), sites.end(),
+                       [&](const Site& site) { return includes(allowed | requested, site.needs); });
   }
 
   std::vector<Hit> up_to(Rank rank) const {
@@ -226,7 +248,7 @@ class Trial {
     if (hits.empty() || verdict <= ruling_.verdict) return;
     const std::optional<CodeRole>& role = module_.area_of(hits[0].function).role;
     if (role && role->kind == CodeRole::variant && !is_dormant(module_, hits[0].function, rules_) &&
-        cause != Cause::unknown_instruction) {
+        cause != Cause::unknown_instruction && !is_used_on_request(hits[0])) {
       cause = Cause::variant_exceeds_isa;
     }
     static_cast<Judgement&>(ruling_) = {
@@ -260,7 +282,9 @@ Ruling judge_file(const Module& module, FeatureSet cpu, bool detects_cpu) {
   }
   trial.try_unknown_instructions(detects_cpu);
   trial.try_variants(detects_cpu);
-  return std::move(trial).ruling();
+  Ruling ruling = std::move(trial).ruling();
+  weigh_refused_calls(module, cpu, detects_cpu, ruling);
+  return ruling;
 }
 
 Ruling judge_use(const Module& module, FeatureSet cpu, bool detects_cpu, const Use& use) {
@@ -271,7 +295,9 @@ Ruling judge_use(const Module& module, FeatureSet cpu, bool detects_cpu, const U
   Trial trial(module, cpu, rules, use.seeds);
   trial.try_certain_faults();
   if (!fails(trial.verdict())) trial.try_use(use, detects_cpu);
-  return std::move(trial).ruling();
+  Ruling ruling = std::move(trial).ruling();
+  weigh_refused_calls(module, cpu, detects_cpu, use, ruling);
+  return ruling;
 }
 
 std::string_view origin_of(const Module& module, std::uint32_t root, Rank rank) {

@@ -25,6 +25,20 @@ std::optional<std::size_t> variant_taken(const Module& module, std::uint32_t stu
   return taken;
 }
 
+/// The stub of an on-call set that a stub of another set leads to under this selection, in place of
+/// a function that the selected variant lacks.
+std::optional<std::uint32_t> stand_in_taken(const Module& module, std::uint32_t stub,
+                                            const ReachRules& rules) {
+  const Routes& routes = module.routes;
+  for (std::uint32_t at = routes.first[stub]; at < routes.first[stub + 1]; ++at) {
+    const Route& route = routes.all[at];
+    if (route.to < module.size() && routes.can_refuse[route.to] &&
+        route.condition.holds(rules.selected))
+      return route.to;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Rank ReachRules::rank_of(Gate gate) const {
@@ -113,7 +127,10 @@ Reach find_reach(const Module& module, const std::vector<Seed>& seeds, const Rea
       const std::optional<CodeRole>& role = module.area_of(function).role;
       const bool is_stub = role && role->kind == CodeRole::stubs;
       const auto taken = is_stub ? variant_taken(module, function, rules) : std::nullopt;
+      const auto stand_in = is_stub ? stand_in_taken(module, function, rules) : std::nullopt;
+      if (stand_in) offer(*stand_in, rank, function);
       for (const Edge& edge : module.edges_of(function)) {
+        if (is_stub && module.routes.can_refuse[edge.to]) continue;
         const CodeRole* variant = is_stub ? variant_of(module, edge.to) : nullptr;
         if (variant == nullptr) {
           offer(edge.to, std::max(rank, rules.rank_of(edge)), function);

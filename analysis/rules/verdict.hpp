@@ -45,6 +45,8 @@ enum class Cause : std::uint8_t {
   around_stub,
   crossing,
   baseline,
+  refused_call,
+  possible_refusal,
   isa_note,
   alternative,
   guarded_by_caller,
@@ -67,6 +69,7 @@ struct SetReport {
   std::string name;
   std::vector<Isa> isas;
   std::optional<std::size_t> selected;
+  bool is_on_call = false;
 };
 
 /// How many findings a file keeps; `functions` counts them all.

@@ -32,6 +32,7 @@ Json sets_json(const FileReport& file) {
     list.push_back({{"name", set.name},
                     {"isas", isas},
                     {"selected", set.selected ? isas[*set.selected] : Json()}});
+    if (set.is_on_call) list.back()["on_call"] = true;
   }
   return list;
 }

@@ -161,6 +161,7 @@ std::string sets_text(const FileReport& file, const Style& style) {
     names.reserve(set.isas.size());
     for (const Isa& isa : set.isas) names.push_back(isa.name);
     std::string outcome = file.verdict < Verdict::clean ? "" : "; none will run";
+    if (set.is_on_call && !outcome.empty()) outcome = "; only a call into it is refused";
     if (set.selected) outcome = "; " + style.bold(names[*set.selected]) + " will run";
     text += fmt::format("  Set {} has {}{}.\n", quoted(set.name), join(names, ", "), outcome);
   }

@@ -6,6 +6,7 @@ isakit_system_test(
   test_instructions.py
   test_isakit_builds.py
   test_languages.py
+  test_own_flags.py
   test_packages.py
   test_platforms.py
   test_report.py
