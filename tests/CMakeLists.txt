@@ -1,5 +1,6 @@
 add_subdirectory(common)
 
+add_subdirectory(adoption)
 add_subdirectory(ci)
 add_subdirectory(dispatch)
 add_subdirectory(formats)
