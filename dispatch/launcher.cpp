@@ -9,6 +9,7 @@
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/modules.hpp"
 #include "dispatch/compilers/variants.hpp"
+#include "dispatch/lto/link.hpp"
 #include "dispatch/outside.hpp"
 #include "dispatch/own_flags.hpp"
 #include "dispatch/pipeline.hpp"
@@ -60,6 +61,12 @@ void extend_dependencies(const Options& options, const DependencyRequest& reques
 std::string read_stream(const std::string& source) {
   if (source == "-") return {std::istreambuf_iterator<char>(std::cin), {}};
   return "#line 1 " + join_response({source}) + read_file(fs::u8path(source));
+}
+
+int run_link(const Options& options, const Command& command, const Words& plain) {
+  const int status = link_with_lto(options, command, plain);
+  if (status == 0) warn_of_crossings(program_of(command), to_words(command.arguments));
+  return status;
 }
 
 class Launcher {
@@ -243,9 +250,10 @@ class Launcher {
     const fs::path beside =
         fs::is_other(program, ignored) ? folder.emplace("isacc-").path() / "a" : program;
     Cleanup objects;
-    std::vector<Argument> arguments = command_.arguments;
+    Command link = command_;
+    link.dependencies = {};
     int status = 0;
-    for (Argument& argument : arguments) {
+    for (Argument& argument : link.arguments) {
       if (!is_ours(options_, argument) || argument.kind == Argument::header) continue;
       if (fs::equivalent(fs::u8path(argument.text()), program, ignored)) {
         return compile(argument, program, program);
@@ -256,10 +264,9 @@ class Launcher {
       argument = {Argument::other_input, {object.u8string()}, {}};
     }
     if (status != 0) return status;
-    status = run_attached(options_.compiler + compiler_->unused_option_flags() +
-                          to_words(arguments) + output_flags(command_));
-    if (status == 0) warn_of_crossings(program, options_.arguments);
-    return status;
+    return run_link(options_, link,
+                    options_.compiler + compiler_->unused_option_flags() +
+                        to_words(link.arguments) + output_flags(command_));
   }
 
   const Options& options_;
@@ -301,13 +308,11 @@ int launch(const Options& options) {
       has_role(options, command, makes_objects ? Role::observed : Role::held))
     return Launcher(options, std::move(command)).run();
 
-  const int status =
-      run_attached(options.launcher + options.compiler + without_cmake_pch(options.arguments));
+  const Words plain = options.launcher + options.compiler + without_cmake_pch(options.arguments);
+  const bool links = command.mode == Command::link &&
+                     std::any_of(command.arguments.begin(), command.arguments.end(), is_input);
+  const int status = links ? run_link(options, command, plain) : run_attached(plain);
   if (status == 0) extend_dependencies(options, command.dependencies);
-  if (status == 0 && command.mode == Command::link &&
-      std::any_of(command.arguments.begin(), command.arguments.end(), is_input)) {
-    warn_of_crossings(program_of(command), arguments);
-  }
   return status;
 }
 

@@ -36,8 +36,7 @@ UseRecord uses_from_outside(const Job& job, const Words& files) {
   Job inside = job;
   inside.set = job.listed_set();
   if (inside.set.isas.size() == 1 || job.options.whole_program) return {};
-  return {"", fs::u8path(job.source.text()).filename().u8string(),
-          shared_uses(inside, Survey(inside, files, {}, false), true)};
+  return {"", job.source_name(), shared_uses(inside, Survey(inside, files, {}, false), true)};
 }
 
 int mark_outside_source(const Job& job, const std::function<int(const Words&)>& compile) {
@@ -55,7 +54,7 @@ int mark_outside_source(const Job& job, const std::function<int(const Words&)>& 
   try {
     Object object = read_object(read_file(job.output));
     const std::pair size(object.sections.size(), object.symbols.size());
-    add_use_record(object, record);
+    add_use_records(object, {record});
     if (!uses_lto(job.inherited) || !record.uses.empty()) {
       mark_weak_names(object, weak_names(object));
       add_address_aliases(object, job.listed_set());

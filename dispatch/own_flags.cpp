@@ -97,6 +97,7 @@ std::optional<Job> with_tested_features(const Job& job, const Job& flagged, Vari
   moved.files = std::move(variants.files);
   for (std::size_t at = 0; at < positions.size(); ++at) {
     moved.objects[positions[at]] = std::move(variants.objects[at]);
+    moved.intermediate_code[positions[at]] = std::move(variants.intermediate_code[at]);
     moved.outcomes[positions[at]] = std::move(variants.outcomes[at]);
   }
   variants = std::move(moved);

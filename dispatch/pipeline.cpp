@@ -9,6 +9,7 @@
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/ladder.hpp"
 #include "dispatch/loader_build.hpp"
+#include "dispatch/lto/unit.hpp"
 #include "dispatch/outside.hpp"
 #include "dispatch/own_flags.hpp"
 #include "formats/bytes.hpp"
@@ -50,17 +51,35 @@ bool has_next_to_no_code(const Variants& variants) {
 
 void record_uses(const Job& job, const Survey& survey, const Words& files, Object& object) {
   if (job.set.held || job.set.is_on_call)
-    return add_use_record(object, uses_from_outside(job, files));
+    return add_use_records(object, {uses_from_outside(job, files)});
   Words isas;
   for (const Isa& isa : job.listed_set().isas) isas.push_back(isa.name);
-  add_use_record(object,
-                 {join(isas, ","), fs::u8path(job.source.text()).filename().u8string(),
-                  shared_uses(job, survey, false)},
-                 {true, !job.compiler.links_with_plugin()});
   const UseRecord exported{"", "", exported_uses(job, survey)};
-  add_use_record(object, exported);
+  add_use_records(object,
+                  {{join(isas, ","), job.source_name(), shared_uses(job, survey, false)}, exported},
+                  {true, !job.compiler.links_with_plugin()});
   for (const SharedUse& use : exported.uses)
     job.cache.note_once(describe(Crossing{use, {}, {}}), "warning");
+}
+
+// Gives a note if -flto asks for it in vain.
+bool takes_part_in_lto(const Job& job, const Variants& variants, const SourceFacts& facts) {
+  if (!uses_lto(job.inherited)) return false;
+  std::string reason = job.reason_against_lto();
+  if (!facts.stand_ins.empty()) reason = "it has functions that need its own flags";
+  // In a partial link GCC inlines one, though the real link may yet replace it.
+  for (const Object& object : variants.objects) {
+    for (const Symbol& symbol : object.symbols) {
+      if (symbol.binding == Symbol::weak && symbol.section != no_id &&
+          object.sections[symbol.section].group.empty())
+        reason = "it defines the weak symbol " + quoted(demangle(symbol.name));
+    }
+  }
+  if (reason.empty()) return job.keeps_intermediate_code();
+  job.cache.note_once("link-time optimisation (LTO) is off for " + printable(job.source.text()) +
+                          ", since " + reason + ".",
+                      "note", "no LTO: " + reason);
+  return false;
 }
 
 // The source's own flags, and what they give.
@@ -107,7 +126,7 @@ class Pipeline {
     if (!is_empty) give_notes(job, variants);
     std::string bytes;
     try {
-      bytes = write_object(is_empty ? empty_object(job) : merge(job, variants));
+      bytes = is_empty ? write_object(empty_object(job)) : merge(job, variants);
     } catch (const FormatError& error) {
       throw Error("cannot use what " + quoted(job.options.compiler.front()) + " made: " +
                   error.what() + ". Hold this source to the baseline, with EXCLUDE or --hold.");
@@ -121,11 +140,6 @@ class Pipeline {
   }
 
   static void give_notes(const Job& job, const Variants& variants) {
-    if (uses_lto(job.inherited)) {
-      job.cache.note_once("link-time optimisation (LTO) is off for the sources of the set " +
-                          quoted(job.set.name) +
-                          ", since it would mix their variants. Other sources keep it.");
-    }
     if (job.set.is_on_call) return note_refused_chooser(job);
     if (!has_next_to_no_code(variants)) note_ignored_flags(job);
     if (job.set.held) return;
@@ -140,14 +154,18 @@ class Pipeline {
     return find_stand_ins(copy_->variants.objects.front(), objects);
   }
 
-  Object merge(const Job& job, Variants& variants) const {
+  std::string merge(const Job& job, Variants& variants) const {
     check_layouts(job, variants);
-    const Survey survey(job, variants.files, variants.compiled(), has_merged_symbols(variants));
+    const Survey survey(job, variants.files, variants.compiled(),
+                        has_merged_symbols(variants) ||
+                            (job.keeps_intermediate_code() && language_of(job.source) != "c"));
     const ManifestSet listed = job.listed_set();
-    SourceFacts facts = inspect_source(job, variants, survey);
+    const DeclaredNames declared = declared_names(job, variants, survey);
+    SourceFacts facts = inspect_source(job, variants, survey, declared);
     facts.served_by = served_by_;
     facts.stand_ins = stand_ins(variants);
     if (!job.set.held && !job.set.is_on_call) facts.listed_set = &listed;
+    const bool has_unit = takes_part_in_lto(job, variants, facts);
     Object merged = rewrite(job.set, std::move(variants.objects), facts);
     add_address_aliases(merged, listed);
     if (copy_ && !facts.stand_ins.empty()) {
@@ -156,7 +174,10 @@ class Pipeline {
     }
     add_loader(merged, job.set, job.compiler, job.cache);
     record_uses(job, survey, variants.files, merged);
-    return merged;
+    if (!has_unit) return write_object(merged);
+    return write_with_unit(std::move(merged),
+                           {job.source_name(), job.compiler.target().version, job.set, listed,
+                            facts, declared, std::move(variants.intermediate_code)});
   }
 
   Cleanup on_failure_;

@@ -8,6 +8,7 @@ add_library(isakit_formats STATIC
   elf/file.cpp
   elf/object_reader.cpp
   elf/object_writer.cpp
+  elf/static_library.cpp
   isakit/manifest.cpp
   isakit/uses.cpp
   object.cpp

@@ -110,9 +110,9 @@ void inspect_variant(const Job& job, std::size_t isa, Causes wanted, SourceFacts
 }
 
 template <class Visit>
-void for_each_global(const Variants& variants, Visit visit) {
+void for_each_global(const std::vector<Object>& objects, Visit visit) {
   std::array<std::unordered_set<std::string_view>, 2> seen;
-  for (const Object& object : variants.objects) {
+  for (const Object& object : objects) {
     for (const Symbol& symbol : object.symbols) {
       const bool is_merged =
           symbol.section != no_id && !object.sections[symbol.section].group.empty();
@@ -123,45 +123,35 @@ void for_each_global(const Variants& variants, Visit visit) {
 }
 
 // A template that only this source defines can be used by others, which see only its declaration.
-NameIndex own_templates(const Job& job) {
+NameSet own_templates(const Job& job) {
   const std::string text = job.source_text();
-  NameIndex names;
+  NameSet names;
   if (!contains(text, "template")) return names;
   const Tokens tokens = tokenise(text);
   for (const Declaration& each : outline_of(tokens).declarations) {
     if (each.kind == Declaration::function && each.is_template && each.has_body &&
         !each.is_inline && !each.names.empty() && tokens.list[each.begin].at.file == 0) {
-      names.add(each.scope + std::string(each.names.front()));
+      names.insert(each.scope + std::string(each.names.front()));
     }
   }
   return names;
 }
 
-void name_symbols(const Job& job, const Variants& variants, const Survey& survey,
-                  SourceFacts& facts) {
-  NameIndex of_headers, of_source, carriers;
-  for (const Entity& each : survey.entities()) {
-    if (each.is_dependent)
-      (each.file.empty() ? of_source : of_headers)
-          .add(each.full_name() + "::" + std::string(each.member == "operator" ? "" : each.member));
-  }
+NameIndex index_of(const NameSet& names) {
+  NameIndex index;
+  for (const std::string& name : names) index.add(name);
+  return index;
+}
+
+void name_wide_symbols(const Job& job, const Variants& variants, const Survey& survey,
+                       SourceFacts& facts) {
+  NameIndex carriers;
   for (const auto& [name, cause] : survey.wide_vectors().carriers) carriers.add(name, cause);
   for (const auto& [name, is_wide] : survey.wide_vectors().functions) {
     // Windows passes every vector in memory.
     if (is_wide && job.compiler.target().container == Container::elf) carriers.add(name);
   }
-  const NameIndex templates =
-      has_merged_symbols(variants) && !job.set.is_on_call ? own_templates(job) : NameIndex();
-  for_each_global(variants, [&](const Symbol& symbol, bool is_merged) {
-    // Code with flags of its own must lend no inline function to a CPU that cannot run it.
-    if (is_merged && (job.set.is_on_call || of_headers.held_by(symbol.name) != nullptr)) {
-      facts.dependent.insert(symbol.name);
-    } else if (is_merged && of_source.held_by(symbol.name) != nullptr) {
-      facts.dependent.insert(symbol.name);
-      facts.of_this_source.insert(symbol.name);
-    }
-    if (is_merged && templates.declaring(symbol.name) != nullptr)
-      facts.instantiated.insert(symbol.name);
+  for_each_global(variants.objects, [&](const Symbol& symbol, bool is_merged) {
     const std::string* const cause =
         is_merged || job.options.whole_program ? nullptr : carriers.declaring(symbol.name);
     if (cause != nullptr) facts.wide.try_emplace(symbol.name, *cause);
@@ -213,7 +203,37 @@ bool has_merged_symbols(const Variants& variants) {
   });
 }
 
-SourceFacts inspect_source(const Job& job, const Variants& variants, const Survey& survey) {
+DeclaredNames declared_names(const Job& job, const Variants& variants, const Survey& survey) {
+  DeclaredNames names;
+  for (const Entity& each : survey.entities()) {
+    if (each.is_dependent)
+      (each.file.empty() ? names.of_source : names.of_headers)
+          .insert(each.full_name() +
+                  "::" + std::string(each.member == "operator" ? "" : each.member));
+  }
+  if (has_merged_symbols(variants) && !job.set.is_on_call) names.templates = own_templates(job);
+  return names;
+}
+
+void name_merged_symbols(const std::vector<Object>& objects, const DeclaredNames& declared,
+                         bool are_all_dependent, SourceFacts& facts) {
+  const NameIndex of_headers = index_of(declared.of_headers),
+                  of_source = index_of(declared.of_source),
+                  templates = index_of(declared.templates);
+  for_each_global(objects, [&](const Symbol& symbol, bool is_merged) {
+    if (!is_merged) return;
+    if (are_all_dependent || of_headers.held_by(symbol.name) != nullptr) {
+      facts.dependent.insert(symbol.name);
+    } else if (of_source.held_by(symbol.name) != nullptr) {
+      facts.dependent.insert(symbol.name);
+      facts.of_this_source.insert(symbol.name);
+    }
+    if (templates.declaring(symbol.name) != nullptr) facts.instantiated.insert(symbol.name);
+  });
+}
+
+SourceFacts inspect_source(const Job& job, const Variants& variants, const Survey& survey,
+                           const DeclaredNames& declared) {
   SourceFacts facts;
   const ObjectFormat& format = format_of(job.compiler.target().container);
   facts.interposable = format.can_interpose && is_for_shared_library(job.inherited);
@@ -227,7 +247,9 @@ SourceFacts inspect_source(const Job& job, const Variants& variants, const Surve
       facts.instantiated.insert(name);
   }
   run_passes(job, variants, survey, facts);
-  name_symbols(job, variants, survey, facts);
+  // Code with flags of its own must lend no inline function to a CPU that cannot run it.
+  name_merged_symbols(variants.objects, declared, job.set.is_on_call, facts);
+  name_wide_symbols(job, variants, survey, facts);
   remove_allowed(job.options, facts);
   return facts;
 }

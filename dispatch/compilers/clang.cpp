@@ -3,6 +3,8 @@
 
 #include "dispatch/compilers/compiler.hpp"
 #include "dispatch/compilers/dump_text.hpp"
+#include "formats/bytes.hpp"
+#include "formats/elf/file.hpp"
 #include "support/files.hpp"
 
 namespace isakit {
@@ -96,6 +98,20 @@ class Clang final : public Compiler {
   std::string size_flag() const override { return "-Oz"; }
 
   Words unused_option_flags() const override { return {"-Qunused-arguments"}; }
+
+  bool makes_fat_lto_objects() const override {
+    constexpr int first_version = 18;
+    const Macros macros = macros_for(levels_of(target().arch).front());
+    std::string_view major = macros.at("__clang_major__");
+    return take_number(major) >= first_version;
+  }
+
+  std::string intermediate_code(std::string object) const override {
+    const ElfFile file(object);
+    const ElfSection* const section = file.find_section(".llvm.lto");
+    if (section == nullptr) throw FormatError("it lacks the code that -ffat-lto-objects asks for");
+    return std::string(file.contents(*section));
+  }
 
   Inspection inspect(const InspectionRequest& request) const override {
     const std::filesystem::path file = request.folder / "output";

@@ -31,13 +31,6 @@ constexpr std::array families = {Family{"__clang__", make_clang}, Family{"__GNUC
 
 Words listing_options() { return {"-dM", "-E", "-x", "c", null_device}; }
 
-std::string first_error(std::string_view output) {
-  const std::vector<std::string_view> lines = split(trim(output), '\n');
-  const auto found = std::find_if(lines.begin(), lines.end(),
-                                  [](std::string_view line) { return contains(line, "error"); });
-  return quoted(trim(found == lines.end() ? lines.back() : *found));
-}
-
 std::string stamp_of(const std::string& program) {
   std::error_code ignored;
   const fs::path file = fs::canonical(find_program(program).value_or(fs::path()), ignored);
@@ -121,6 +114,13 @@ void check_macros(const Isa& isa, const Macros& macros, const Words& command) {
 
 }  // namespace
 
+std::string first_error(std::string_view output) {
+  const std::vector<std::string_view> lines = split(trim(output), '\n');
+  const auto found = std::find_if(lines.begin(), lines.end(),
+                                  [](std::string_view line) { return contains(line, "error"); });
+  return quoted(trim(found == lines.end() ? lines.back() : *found));
+}
+
 bool is_toolchain_header(const CompilerTarget& target, std::string_view path) {
   const std::string normal = fs::u8path(path).lexically_normal().generic_u8string();
   if (matches_any(
@@ -161,6 +161,8 @@ std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Wor
     if (starts_with(line, " ")) target.system_folders.emplace_back(line.substr(1));
   }
   const Macros macros = read_macros(description);
+  if (const auto version = macros.find("__VERSION__"); version != macros.end())
+    target.version = between(version->second, "\"", "\"");
   for (const Family& family : families) {
     if (macros.count(family.macro) != 0 && read_platform(macros, target))
       return family.make(std::move(target), cache);

@@ -21,6 +21,9 @@ using Macros = std::map<std::string, std::string, std::less<>>;
 /// The object-like macros in the output of -dM -E.
 Macros read_macros(std::string_view listing);
 
+/// The line of a compiler's output that says most about its failure, in quotes.
+std::string first_error(std::string_view output);
+
 /// What a compiler builds for, as one command calls it.
 struct CompilerTarget {
   Arch arch{};
@@ -28,7 +31,8 @@ struct CompilerTarget {
   Words system_folders;
   Words bare_command;     ///< the compiler with only the options that choose its target
   Words machine_options;  ///< the rest of what could turn a feature on or off
-  std::string identity;   ///< changes when the compiler or its target does
+  std::string version;
+  std::string identity;  ///< changes when the compiler or its target does
 };
 
 /// What an object file does not show.
@@ -87,6 +91,15 @@ class Compiler {
 
   /// Whether its links load a plugin into the linker, even without LTO.
   virtual bool links_with_plugin() const { return false; }
+
+  /// Whether -ffat-lto-objects gives intermediate code and machine code in one compile.
+  virtual bool makes_fat_lto_objects() const { return true; }
+
+  /// What its link-time optimisation reads, from such an object.
+  virtual std::string intermediate_code(std::string object) const { return object; }
+
+  /// For a partial link that turns intermediate code into machine code.
+  virtual Words partial_link_flags() const { return {}; }
 
   virtual Inspection inspect(const InspectionRequest& request) const = 0;
 

@@ -118,6 +118,25 @@ bool has_option(const std::vector<Words>& options, std::string_view start) {
 
 bool uses_lto(const std::vector<Words>& options) { return is_on(options, {"-flto"}, {"-fno-lto"}); }
 
+Words lto_flags(const std::vector<Words>& options) {
+  Words flags;
+  for (const Words& option : options) {
+    if (starts_with(option.front(), "-flto")) flags += option;
+  }
+  return flags;
+}
+
+Words linker_items(const std::vector<Words>& options) {
+  Words items;
+  for (const Words& option : options) {
+    if (!starts_with(option.front(), "-Wl,") && option.front() != "-Xlinker") continue;
+    for (const std::string_view item : split(option.back(), ',')) {
+      for (const std::string_view part : split(item, '=')) items.emplace_back(part);
+    }
+  }
+  return items;
+}
+
 bool is_for_shared_library(const std::vector<Words>& options) {
   return is_on(options, {"-fPIC", "-fpic"}, {"-fPIE", "-fpie", "-fno-PIC", "-fno-pic"});
 }
@@ -127,13 +146,7 @@ bool assumes_nothing_of_callees(const std::vector<Words>& options) {
 }
 
 NameSet redirected_names(const std::vector<Words>& options) {
-  std::vector<std::string_view> items;
-  for (const Words& option : options) {
-    if (!starts_with(option.front(), "-Wl,") && option.front() != "-Xlinker") continue;
-    for (const std::string_view item : split(option.back(), ',')) {
-      for (const std::string_view part : split(item, '=')) items.push_back(part);
-    }
-  }
+  const Words items = linker_items(options);
   NameSet names;
   for (std::size_t at = 0; at + 1 < items.size(); ++at) {
     if (ends_with(items[at], "-wrap") || ends_with(items[at], "-defsym"))

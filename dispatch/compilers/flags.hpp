@@ -21,6 +21,12 @@ bool has_option(const std::vector<Words>& options, std::string_view start);
 
 bool uses_lto(const std::vector<Words>& options);
 
+/// -flto and its kin, as they were given.
+Words lto_flags(const std::vector<Words>& options);
+
+/// Each word that the options give to the linker through -Wl or -Xlinker.
+Words linker_items(const std::vector<Words>& options);
+
 /// Whether the object's exported functions can be overridden at load time.
 bool is_for_shared_library(const std::vector<Words>& options);
 

@@ -89,6 +89,8 @@ class Gcc final : public Compiler {
 
   bool links_with_plugin() const override { return true; }
 
+  Words partial_link_flags() const override { return {"-flinker-output=nolto-rel"}; }
+
   std::string size_flag() const override { return "-Os"; }
 
   Words counter_flags(const std::vector<Words>& options, const std::string& seed) const override {

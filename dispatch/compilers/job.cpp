@@ -4,6 +4,7 @@
 
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
+#include "formats/object.hpp"
 #include "support/files.hpp"
 #include "support/glob.hpp"
 #include "support/text.hpp"
@@ -119,6 +120,22 @@ Words Job::pass_for(std::size_t isa) const {
 
 std::string Job::source_text() const {
   return read_file(input.empty() ? fs::u8path(source.text()) : input);
+}
+
+std::string Job::reason_against_lto() const {
+  if (!format_of(compiler.target().container).can_prelink)
+    return "this platform's linkers cannot join objects";
+  if (set.is_on_call) return "it is built with flags of its own";
+  for (const char* option : {"--coverage", "-coverage", "-fprofile-arcs", "-fprofile-generate",
+                             "-fprofile-instr-generate", "-fsanitize"}) {
+    if (has_option(inherited, option)) return std::string("it is built with ") + option;
+  }
+  return "";
+}
+
+bool Job::keeps_intermediate_code() const {
+  return uses_lto(inherited) && !assumes_nothing_of_callees(inherited) &&
+         reason_against_lto().empty();
 }
 
 void write_dependencies(const Job& job, const Words& paths) {

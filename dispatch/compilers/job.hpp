@@ -41,6 +41,16 @@ struct Job {
 
   std::string source_text() const;
 
+  /// Without its folder.
+  std::string source_name() const {
+    return std::filesystem::u8path(source.text()).filename().u8string();
+  }
+
+  /// Why the object cannot take part in link-time optimisation, to follow "since"; else empty.
+  std::string reason_against_lto() const;
+
+  bool keeps_intermediate_code() const;
+
   /// Runs `command` on the source.
   Outcome run(const Words& command) const;
 };

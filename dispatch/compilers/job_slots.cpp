@@ -144,3 +144,23 @@ void JobSlots::keep_for(std::size_t /*running*/) {}
 }  // namespace isakit
 
 #endif
+
+namespace isakit {
+
+void run_side_by_side(std::size_t count, std::size_t limit, const std::filesystem::path& input,
+                      const std::function<Words(std::size_t)>& command_at,
+                      const std::function<bool(std::size_t, Outcome)>& finish) {
+  JobSlots slots(limit);
+  Children children;
+  for (std::size_t next = 0; next < count || children.count() != 0;) {
+    if (next < count && (children.count() == 0 || slots.try_take(children.count()))) {
+      children.start(next, command_at(next), input);
+      ++next;
+    } else if (auto ended = children.next()) {
+      slots.keep_for(children.count());
+      if (!finish(ended->first, std::move(ended->second))) next = count;
+    }
+  }
+}
+
+}  // namespace isakit

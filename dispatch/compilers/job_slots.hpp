@@ -3,7 +3,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
+
+#include "support/process.hpp"
 
 namespace isakit {
 
@@ -26,5 +29,11 @@ class JobSlots {
   int jobserver_ = -1;
   std::string tokens_;
 };
+
+/// Runs `count` commands, as many at once as there are slots. Each is asked for just before it
+/// starts. Once `finish` has returned false, no more are started.
+void run_side_by_side(std::size_t count, std::size_t limit, const std::filesystem::path& input,
+                      const std::function<Words(std::size_t)>& command_at,
+                      const std::function<bool(std::size_t, Outcome)>& finish);
 
 }  // namespace isakit

@@ -67,25 +67,22 @@ class VariantCompiler {
     // These write files of one name for every variant.
     const bool takes_turns = has_counters_ || has_option(job_.inherited, "-save-temps") ||
                              has_option(job_.inherited, "-MJ");
-    JobSlots slots(takes_turns ? 1 : job_.options.jobs);
-    Children children;
-    // Fortran's other variants would read a module file that the first is about to replace.
-    const auto must_wait = [&] {
-      return is_fortran(job_.source) && !variants_.outcomes[isas.front()];
+    const auto compile_from = [&](std::size_t first, std::size_t count) {
+      run_side_by_side(
+          count, takes_turns ? 1 : job_.options.jobs, job_.input,
+          [&](std::size_t at) {
+            return job_.with_source(command_for(isas[first + at], object_for(isas[first + at])));
+          },
+          [&](std::size_t at, Outcome outcome) {
+            const bool goes_on = first + at != 0 || outcome.status == 0;
+            finish(isas[first + at], std::move(outcome));
+            return goes_on;
+          });
     };
-    for (std::size_t next = 0; next < isas.size() || children.count() != 0;) {
-      if (next < isas.size() &&
-          (children.count() == 0 || (!must_wait() && slots.try_take(children.count())))) {
-        children.start(isas[next],
-                       job_.with_source(command_for(isas[next], object_for(isas[next]))),
-                       job_.input);
-        ++next;
-      } else if (auto ended = children.next()) {
-        slots.keep_for(children.count());
-        if (ended->first == isas.front() && ended->second.status != 0) next = isas.size();
-        finish(ended->first, std::move(ended->second));
-      }
-    }
+    // Fortran's other variants would read a module file that the first is about to replace.
+    const std::size_t alone = is_fortran(job_.source) ? 1 : 0;
+    compile_from(0, alone);
+    if (alone == 0 || variants_.status() == 0) compile_from(alone, isas.size() - alone);
     // In the order of the ISAs, whichever ended first.
     for (const std::size_t isa : isas) {
       for (std::string& file :
@@ -121,6 +118,8 @@ class VariantCompiler {
       fs::remove(with_extension(own_object(isa), ".gcno"), ignored);
       command += job_.compiler.counter_flags(job_.inherited, hex_digest(job_.source_text()));
     }
+    if (job_.keeps_intermediate_code() && job_.compiler.makes_fat_lto_objects())
+      command += lto_flags(job_.inherited) + Words{"-ffat-lto-objects"};
     command += {"-c", "-o", object.u8string()};
     if (!is_fortran(job_.source))
       return command + Words{"-MD", "-MF", rules.u8string(), "-MT", "object"};
@@ -151,6 +150,8 @@ class VariantCompiler {
     }
     try {
       if (outcome.status == 0) variants_.objects[isa] = read_object(read_file(object));
+      if (outcome.status == 0 && job_.keeps_intermediate_code())
+        variants_.intermediate_code[isa] = intermediate_code(isa, object, outcome);
     } catch (const FormatError& error) {
       throw Error("cannot use the object that " + quoted(job_.options.compiler.front()) +
                   " made for " + job_.set.isas[isa].name + ": " + error.what() +
@@ -158,6 +159,15 @@ class VariantCompiler {
                   "EXCLUDE or --hold.");
     }
     variants_.outcomes[isa] = std::move(outcome);
+  }
+
+  std::string intermediate_code(std::size_t isa, const fs::path& object, Outcome& outcome) {
+    if (job_.compiler.makes_fat_lto_objects())
+      return job_.compiler.intermediate_code(read_file(object));
+    Outcome again = job_.run(command_for(isa, object) + lto_flags(job_.inherited));
+    if (again.status == 0) return read_file(object);
+    outcome = std::move(again);
+    return "";
   }
 
   // Variants with the same control flow share one .gcno, and so count into one .gcda.

@@ -24,12 +24,14 @@ class Cleanup {
   std::vector<std::filesystem::path> paths_;
 };
 
-/// The lists of objects and outcomes have an entry for each of the set's ISAs.
+/// All lists but the last have an entry for each of the set's ISAs.
 struct Variants {
-  explicit Variants(const Job& job) : objects(job.set.isas.size()), outcomes(objects.size()) {}
+  explicit Variants(const Job& job)
+      : objects(job.set.isas.size()), outcomes(objects.size()), intermediate_code(objects.size()) {}
 
   std::vector<Object> objects;
   std::vector<std::optional<Outcome>> outcomes;  ///< nothing where it was not compiled
+  Words intermediate_code;                       ///< for link-time optimisation
   Words files;                                   ///< all that any variant read, the source first
 
   /// Positions in the set.

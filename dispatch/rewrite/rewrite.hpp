@@ -33,6 +33,10 @@ struct SourceFacts {
 /// compiled. The result still needs the loader. Throws Error for what cannot be made right.
 Object rewrite(const ManifestSet& set, std::vector<Object> variants, const SourceFacts& facts);
 
+/// Makes the object of a set's link-time optimisation look like a compiler's. `offered` are the
+/// global names that other objects may rely on.
+void undo_partial_link(Object& object, const NameSet& offered);
+
 /// The functions of `flagged`, an object built with the source's own flags, that some variant
 /// lacks. None if a copy of them would have its own copy of variables that the variants use too.
 NameSet find_stand_ins(const Object& flagged, const std::vector<const Object*>& variants);

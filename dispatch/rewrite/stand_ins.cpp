@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "dispatch/rewrite/names.hpp"
+#include "dispatch/rewrite/reachability.hpp"
 #include "formats/section_kinds.hpp"
 
 namespace isakit {
@@ -22,42 +23,16 @@ NameSet defined_names(const Object& object) {
   return names;
 }
 
-// The sections that those functions need, where the names in `elsewhere` lead to none.
-std::vector<bool> reached_from(const Object& object, const NameSet& names,
-                               const NameSet& elsewhere) {
-  std::vector<std::vector<SectionId>> companions(object.sections.size());
-  std::map<std::string_view, SectionId> first_of_group;
-  for (SectionId id = 0; id < object.sections.size(); ++id) {
-    const Section& section = object.sections[id];
-    if (!section.is_loaded()) continue;
-    if (section.owner != no_id) companions[section.owner].push_back(id);
-    if (section.group.empty()) continue;
-    const SectionId first = first_of_group.try_emplace(section.group, id).first->second;
-    companions[first].push_back(id);
-    companions[id].push_back(first);
-  }
-  std::vector<SectionId> pending;
+std::vector<SectionId> sections_of(const Object& object, const NameSet& names) {
+  std::vector<SectionId> sections;
   for (const Symbol& symbol : object.symbols) {
-    if (!symbol.is_local() && names.count(symbol.name) != 0) pending.push_back(symbol.section);
+    if (!symbol.is_local() && names.count(symbol.name) != 0) sections.push_back(symbol.section);
   }
-  std::vector<bool> is_reached(object.sections.size());
-  while (!pending.empty()) {
-    const SectionId id = pending.back();
-    pending.pop_back();
-    if (id == no_id || is_reached[id]) continue;
-    is_reached[id] = true;
-    pending.insert(pending.end(), companions[id].begin(), companions[id].end());
-    for (const Relocation& relocation : object.sections[id].relocations) {
-      if (relocation.symbol == no_id) continue;
-      const Symbol& symbol = object.symbols[relocation.symbol];
-      if (symbol.is_local() || elsewhere.count(symbol.name) == 0) pending.push_back(symbol.section);
-    }
-  }
-  return is_reached;
+  return sections;
 }
 
 Object cut_down(const Object& object, const NameSet& names, const NameSet& elsewhere) {
-  const std::vector<bool> is_reached = reached_from(object, names, elsewhere);
+  const std::vector<bool> is_reached = reached_from(object, sections_of(object, names), elsewhere);
   Object part{object.container, object.arch, {}, {}, object.properties, object.has_landing_pads};
   std::vector<SectionId> ids(is_reached.size(), no_id);
   for (SectionId id = 0; id < ids.size(); ++id) {
@@ -117,7 +92,7 @@ NameSet find_stand_ins(const Object& flagged, const std::vector<const Object*>& 
   }
   const bool has_initialisers =
       std::any_of(flagged.sections.begin(), flagged.sections.end(), is_initialiser_list);
-  const std::vector<bool> is_reached = reached_from(flagged, names, by_name);
+  const std::vector<bool> is_reached = reached_from(flagged, sections_of(flagged, names), by_name);
   for (SectionId id = 0; id < is_reached.size(); ++id) {
     const Section& section = flagged.sections[id];
     if (is_reached[id] && is_writable(section) &&

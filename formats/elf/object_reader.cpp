@@ -41,6 +41,12 @@ bool is_among(const List& list, std::uint32_t value) {
   return std::find(list.begin(), list.end(), value) != list.end();
 }
 
+// An object can hold a compiler's intermediate code beside its machine code.
+bool is_for_lto(const ElfSection& section) {
+  return starts_with(section.title, ".gnu.lto_") || starts_with(section.title, ".gnu.debuglto_") ||
+         section.title == ".llvm.lto";
+}
+
 class Reader {
  public:
   explicit Reader(const ElfFile& file) : file_(file), ids_(file.sections().size(), no_id) {}
@@ -79,7 +85,8 @@ class Reader {
       for (std::size_t index = 0; index < ids_.size(); ++index) {
         const ElfSection& from = file_.sections()[index];
         if (is_among(omitted_types, from.type) || from.title == property_section_name ||
-            from.title == ".sframe" || (from.title == unwind_section_name) != unwind) {
+            from.title == ".sframe" || is_for_lto(from) ||
+            (from.title == unwind_section_name) != unwind) {
           continue;
         }
         if (!is_among(copied_types, from.type)) {
@@ -121,8 +128,10 @@ class Reader {
     for (const ElfSymbol& from : symbols) {
       SectionId section = id_of(from.section);
       if (section >= first_unwind_table_) section = no_id;
-      object_.add(Symbol{std::string(from.name), from.value, from.size, from.binding, from.type,
-                         from.other, section, from.special});
+      object_.add(is_for_lto(file_.section(from.section))
+                      ? Symbol()
+                      : Symbol{std::string(from.name), from.value, from.size, from.binding,
+                               from.type, from.other, section, from.special});
     }
   }
 

@@ -61,10 +61,7 @@ std::string symbol_for(const SharedUse& use, std::string_view key) {
 
 constexpr std::string_view as_common = ".common";
 
-void add_references(Object& object, const UseRecord& record, References kinds) {
-  std::set<std::string> names;
-  for (const SharedUse& use : record.uses)
-    names.insert({symbol_for(use, use.key), symbol_for(use, any_key)});
+void add_references(Object& object, const std::set<std::string>& names, References kinds) {
   // gold looks only at relocations. Type 0 changes nothing, on every architecture.
   Section references;
   references.name = ".isakit.shared";
@@ -81,21 +78,16 @@ void add_references(Object& object, const UseRecord& record, References kinds) {
   object.add(std::move(references));
 }
 
-void add_warnings(Object& object, const UseRecord& record) {
-  std::map<std::string, const SharedUse*> causes;
-  for (const SharedUse& use : record.uses) {
-    causes.emplace(symbol_for(use, use.key.empty() ? any_key : use.key), &use);
-    if (!use.key.empty()) causes.emplace(symbol_for(use, ""), &use);
-  }
+void add_warnings(Object& object, const std::map<std::string, Crossing>& causes) {
   Section anchor;
   anchor.name = ".rodata.isakit";
   anchor.flags = Section::loaded;
   const SectionId anchor_id = object.add(std::move(anchor));
-  for (const auto& [name, use] : causes) {
+  for (const auto& [name, crossing] : causes) {
     for (const std::string& symbol : {name, name + std::string(as_common)}) {
       Section warning;
       warning.name = ".gnu.warning." + symbol;
-      warning.bytes = "isacc: " + describe(Crossing{*use, {}, record.source}) + '\0';
+      warning.bytes = "isacc: " + describe(crossing) + '\0';
       object.add(std::move(warning));
     }
     object.add(Symbol{name, 0, 0, Symbol::weak, Symbol::untyped, Symbol::visible, anchor_id});
@@ -104,11 +96,24 @@ void add_warnings(Object& object, const UseRecord& record) {
 
 }  // namespace
 
-void add_use_record(Object& object, const UseRecord& record, References kinds) {
-  if (record.uses.empty()) return;
-  object.add(note_for(record, object.container));
-  if (!format_of(object.container).has_link_warnings || record.source.empty()) return;
-  record.isas.empty() ? add_warnings(object, record) : add_references(object, record, kinds);
+void add_use_records(Object& object, const std::vector<UseRecord>& records, References kinds) {
+  std::set<std::string> references;
+  std::map<std::string, Crossing> warnings;
+  for (const UseRecord& record : records) {
+    if (!record.uses.empty()) object.add(note_for(record, object.container));
+    if (!format_of(object.container).has_link_warnings || record.source.empty()) continue;
+    for (const SharedUse& use : record.uses) {
+      if (!record.isas.empty()) {
+        references.insert({symbol_for(use, use.key), symbol_for(use, any_key)});
+        continue;
+      }
+      const Crossing crossing{use, {}, record.source};
+      warnings.emplace(symbol_for(use, use.key.empty() ? any_key : use.key), crossing);
+      if (!use.key.empty()) warnings.emplace(symbol_for(use, ""), crossing);
+    }
+  }
+  if (!references.empty()) add_references(object, references, kinds);
+  if (!warnings.empty()) add_warnings(object, warnings);
 }
 
 std::vector<UseRecord> read_use_records(const ElfFile& file) {

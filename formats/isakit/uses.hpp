@@ -36,8 +36,8 @@ struct References {
   bool common = false;  ///< GNU ld without a plugin misses a weak one that comes before the warning
 };
 
-/// Adds the record, and what makes GNU ld and gold warn of a crossing.
-void add_use_record(Object& object, const UseRecord& record, References kinds = {});
+/// Adds the records, and what makes GNU ld and gold warn of a crossing.
+void add_use_records(Object& object, const std::vector<UseRecord>& records, References kinds = {});
 
 /// These throw FormatError on damage, and on a format that only a newer isakit knows.
 std::vector<UseRecord> read_use_records(const ElfFile& file);

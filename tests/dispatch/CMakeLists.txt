@@ -10,6 +10,7 @@ add_dependencies(object_test sample_object)
 
 isakit_system_test(
   test_command_line.py
+  test_lto.py
   test_objects.py
   test_refusals.py
   test_rules.py

@@ -67,14 +67,25 @@ def build_halves(compiler, source, folder, flags, *, linking, inside, link=(), o
     for name, define in zip(objects, inside, strict=True):
         run(ISACC, *options, *compiler, *flags, *pic, define, "-c", source, "-o", name, cwd=folder)
     run(*compiler, *flags, "-c", source, "-o", "caller.o", cwd=folder)
+    linker = compiler
+    if "-flto" in flags and not any("mingw" in str(word) for word in compiler):
+        # A set of one source is linked as it is.
+        (folder / "second.c").write_text("int second_source;")
+        run(ISACC, *options, *compiler, "-w", "-O2", "-flto", *pic, "-c", "second.c", cwd=folder)
+        objects.append("second.o")
+        linker = [ISACC, *compiler, "-O2", "-flto"]
+
+    def run_linker(*words):
+        assert "(LTO)" not in run(*linker, *words, cwd=folder).stderr
+
     if linking == "shared":
-        run(*compiler, "-shared", *objects, *link, "-o", "libinside.so", cwd=folder)
+        run_linker("-shared", *objects, *link, "-o", "libinside.so")
         lines = [["caller.o", "-Wl,--no-as-needed,-rpath,$ORIGIN", "libinside.so"]]
     else:
         static = ["-static"] if linking == "static" else []
         lines = [[*static, "caller.o", *objects], [*static, *objects, "caller.o"]]
     for number, line in enumerate(lines):
-        run(*compiler, *line, *link, "-o", f"program{number}", cwd=folder)
+        run_linker(*line, *link, "-o", f"program{number}")
     return [folder / f"program{number}" for number in range(len(lines))]
 
 

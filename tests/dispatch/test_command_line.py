@@ -127,8 +127,8 @@ def test_inherited_isa_flags_are_dropped_with_one_note(folder, flags):
     assert (output_on("x86-64"), output_on("Haswell")) == ("x86-64", "x86-64-v3")
 
 
-def test_lto_is_turned_off_with_one_note_for_a_work_folder(folder):
-    command = [ISACC, "--work-dir", "work", "gcc", "-flto", "-O2", "a.c"]
+def test_a_note_is_given_once_for_a_work_folder(folder):
+    command = [ISACC, "--work-dir", "work", "gcc", "-flto", "-O2", "--coverage", "a.c"]
     assert "LTO" in run(*command).stderr and run(*command).stderr == ""
     assert output_on("Nehalem") == "x86-64-v2"
 

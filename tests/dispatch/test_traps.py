@@ -15,11 +15,12 @@ if IS_FULL_RUN:
         list(itertools.product(compilers, ["-O0", "-O2"], ["objects", "shared"]))
         for compilers in (["gcc", "clang-19"], ["arm-gcc", "arm-clang"])
     )
+    X86_ROWS += itertools.product(["gcc", "clang-19"], ["-O2 -flto"], ["objects", "shared"])
 
 
 @pytest.mark.parametrize(("trap", "compiler", "level", "linking"), parameters(X86_ROWS))
 def test_on_x86(trap, compiler, level, linking, tmp_path):
-    check(trap, tmp_path, compiler, flags=[level], linking=linking)
+    check(trap, tmp_path, compiler, flags=level.split(), linking=linking)
 
 
 # The traps number the x86-64 levels from 1 to 4. These Arm ISAs stand in for them.

@@ -19,7 +19,7 @@ def flags_of(program):
     return [program.compiler, "-std=c++17", "-w", program.optimisation]
 
 
-def link(program, folder, library_flags=()):
+def link(program, folder, library_flags=(), launcher=()):
     """Returns the linker's warnings."""
     run(
         *flags_of(program),
@@ -32,7 +32,7 @@ def link(program, folder, library_flags=()):
         cwd=folder,
     )
     line = [*program.order, "./library.so", f"-fuse-ld={program.linker}", "-rdynamic"]
-    return run(program.compiler, *line, "-o", "program", cwd=folder).stderr
+    return run(*launcher, *flags_of(program), *line, "-o", "program", cwd=folder).stderr
 
 
 def lines_of(folder, *prefix, env=None):
@@ -43,9 +43,14 @@ def lines_of(folder, *prefix, env=None):
 def build_fat(program, folder):
     """Returns the linker's warnings."""
     write(program, folder)
-    run(ISACC, "--only", "[ab].cpp", *flags_of(program), "-c", *SOURCES[:3], cwd=folder)
+    lto = ["-flto"] * program.lto
+    run(ISACC, "--only", "[ab].cpp", *flags_of(program), *lto, "-c", *SOURCES[:3], cwd=folder)
     run(*flags_of(program), "-c", "main.cpp", cwd=folder)
-    return link(program, folder)
+    if not program.lto:
+        return link(program, folder)
+    said = link(replace(program, order=(*lto, *program.order)), folder, launcher=[ISACC])
+    assert "without link-time optimisation" not in said, said
+    return said
 
 
 def without_refused(program, folder):

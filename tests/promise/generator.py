@@ -201,6 +201,7 @@ class Program:
     optimisation: str
     order: tuple
     linker: str
+    lto: bool
 
     def files(self):
         files = {"common.h": COMMON} | {case.header: case.header_text() for case in self.cases}
@@ -217,7 +218,7 @@ class Program:
         return files
 
 
-def make_program(seed, size):
+def make_program(seed, size, lto=False):
     draw = random.Random(seed)
     return Program(
         seed,
@@ -226,4 +227,5 @@ def make_program(seed, size):
         optimisation=["-O0", "-O2", "-O3", "-O1", "-Os"][seed // 2 % 5],
         order=tuple(draw.sample(["a.o", "b.o", "held.o", "main.o"], 4)),
         linker=draw.choice(["bfd", "bfd", "gold"]),
+        lto=lto,
     )

@@ -1,0 +1,13 @@
+// Which sections of one object are needed by others.
+#pragma once
+
+#include "formats/object.hpp"
+#include "support/words.hpp"
+
+namespace isakit {
+
+/// By section, whether those in `roots` need it. The global names in `elsewhere` lead to none.
+std::vector<bool> reached_from(const Object& object, std::vector<SectionId> roots,
+                               const NameSet& elsewhere);
+
+}  // namespace isakit
