@@ -46,6 +46,35 @@ bool is_installed(const Job& job, const std::string& file) {
                      [&](const std::string& folder) { return starts_with(file, folder); });
 }
 
+// The source's tokens, apart from the toolchain's; nothing if it cannot be preprocessed so.
+std::optional<std::string> own_text(const Job& job, std::size_t isa, const Words& definitions) {
+  const TemporaryFolder folder("isacc-");
+  const fs::path output = folder.path() / "output";
+  if (job.run(job.pass_for(isa) + definitions + Words{"-E", "-o", output.u8string()}).status != 0)
+    return std::nullopt;
+  const std::string preprocessed = read_file(output);
+  const auto is_toolchain = [&](const std::string& file) {
+    return is_never_a_cause(job.compiler.target(), file);
+  };
+  std::string text;
+  for (const Token& token : tokenise(preprocessed, is_toolchain).list) (text += token.text) += ' ';
+  return text;
+}
+
+// A condition that names a feature may lie in a block that this build skips, or guard nothing that
+// this source uses.
+bool would_change_text(const Job& job, const FeatureSet& features) {
+  Words definitions;
+  for (const Feature& feature : features_of(job.compiler.target().arch)) {
+    if (!feature.macro.empty() && includes(features, feature.bit))
+      definitions.push_back("-D" + std::string(feature.macro));
+  }
+  for (std::size_t isa = job.set.isas.size(); isa-- > 0;) {
+    if (own_text(job, isa, definitions) != own_text(job, isa, {})) return true;
+  }
+  return false;
+}
+
 // The list, with one more ISA for the CPUs that have all those features.
 std::string list_with(std::vector<Isa> isas, const FeatureSet& features) {
   const Arch arch = isas.front().arch;
@@ -104,8 +133,10 @@ void note_lost_features(const Job& job, const Words& files) {
   const FeatureSet automatic = features_of_list(automatic_isas(arch));
   FeatureSet lost = lost_features(job, files, false);
   // Who has asked for `auto` has asked for all that current CPUs commonly add.
-  if (lost.none() || job.options.is_automatic) return;
-  const bool suits_auto = (lost & automatic).any() && job.set.isas.front().features.none();
+  if (lost.none() || job.options.is_automatic || !would_change_text(job, lost)) return;
+  // Code may need a feature of `auto` together with one that `auto` lacks.
+  const bool suits_auto = (lost & automatic).any() && job.set.isas.front().features.none() &&
+                          (includes(automatic, lost) || would_change_text(job, lost & automatic));
   if (suits_auto) lost &= automatic;
   const std::string names = listed(feature_names(arch, lost), "and");
   job.cache.note_once(

@@ -44,6 +44,23 @@ def test_a_lost_path_is_named_and_the_advice_reaches_it(write, compiler):
     assert paths() == ["plain", "plain", "carry-less", "plain", "wide carry-less"]
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_a_path_that_the_build_skips_is_not_lost(write, compiler):
+    need(compiler)
+    write(
+        a_c="#include <wmmintrin.h>\n#ifdef STATIC\n#if __PCLMUL__ && !__AVX2__\n"
+        "int fast(void) { return 1; }\n#endif\n#endif\n"
+    )
+    assert run(ISACC, compiler, "-c", "a.c").stderr == ""
+    assert "has code for pclmul" in run(ISACC, compiler, "-DSTATIC", "-c", "a.c").stderr
+
+
+def test_auto_is_not_advised_for_a_path_that_needs_more(write):
+    write(a_c="#if __PCLMUL__ && __SSE4A__\nint fast(void) { return 1; }\n#endif\n")
+    isas = run(ISACC, "gcc", "-c", "a.c").stderr.split("--isas ")[1]
+    assert "pclmul" in isas and "sse4a" in isas
+
+
 def test_a_feature_that_auto_lacks_gets_a_list(write):
     write(
         a_c="#if __SSE4A__\nint path(void) { return 1; }\n#else\nint path(void) { return 0; }\n#endif"
