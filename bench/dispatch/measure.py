@@ -6,6 +6,7 @@ import os
 import resource
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -101,15 +102,39 @@ def build_cost(isacc: Path) -> None:
         )
 
 
+def parallel_variants(isacc: Path) -> None:
+    """isacc takes only idle cores, so this needs a machine that does nothing else."""
+    source = ROOT / "dispatch/cli/options.cpp"
+
+    def wall_seconds(*options: str) -> float:
+        start = time.perf_counter()
+        run(isacc, *options, "g++", "-O2", f"-I{ROOT}", *HEADERS, "-c", source)
+        return time.perf_counter() - start
+
+    rounds = [(wall_seconds(), wall_seconds("--jobs=1")) for _ in range(3)]
+    parallel, serial = (min(times) for times in zip(*rounds, strict=True))
+    print(
+        f"wall time of one source on {len(os.sched_getaffinity(0))} cores: {parallel:.2f} s; "
+        f"with --jobs 1: {serial:.2f} s; ratio {parallel / serial:.2f}"
+    )
+
+
 def main() -> None:
+    measures = {
+        each.__name__: each
+        for each in (loop_speed, call_cost, loader_size, build_cost, parallel_variants)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--isacc", type=Path, default=ROOT / "build/dev/bin/isacc")
-    isacc = parser.parse_args().isacc.resolve()
-    os.environ.pop("ISAKIT_MAX_ISA", None)
+    parser.add_argument("--only", action="append", choices=measures, help="can be repeated")
+    arguments = parser.parse_args()
+    isacc = arguments.isacc.resolve()
+    for name in ("ISAKIT_MAX_ISA", "ISAKIT_OPTIONS", "MAKEFLAGS"):
+        os.environ.pop(name, None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for measure in (loop_speed, call_cost, loader_size, build_cost):
-            measure(isacc)
+        for name in arguments.only or measures:
+            measures[name](isacc)
 
 
 if __name__ == "__main__":
