@@ -98,7 +98,8 @@ def build_cost(isacc: Path) -> None:
         )
         own, compilers = own_seconds(isacc, "gcc", "-O2", "-c", "texts.c")
         print(
-            f"isacc's own work, {count:,} global strings: {own:.3f} s, {own / compilers:.1%} of the compiles"
+            f"isacc's own work, {count:,} global strings: {own:.3f} s, "
+            f"{own / compilers:.1%} of the compiles"
         )
 
 

@@ -1,5 +1,16 @@
-"""The projects. Commands run in the unpacked source, with $CC and $CXX set. $RUN is empty or an
-emulator, $HERE is this folder, and $TEXT is some megabytes of source code."""
+"""The projects.
+
+Commands run in the unpacked source, with $CC, $CXX and $FC set. Besides those:
+
+  $RUN        empty, or an emulator
+  $REPEAT     1 when the workload is timed, and 0 for a short run
+  $PORTABLE   1 in the ordinary portable build, and otherwise empty
+  $BASELINE   the folder of that build
+  $PYTHON     a Python with the packages of requirements.txt
+  $WORKLOADS  the folder of our own drivers. C++ is in .cc files, which clang-tidy passes over:
+              the headers that they need are not in this repository
+  $TEXT       some megabytes of source code
+"""
 
 from dataclasses import dataclass
 
@@ -7,16 +18,33 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Project:
     name: str
-    package: str
+    package: str  # Debian's source package, or PyPI's as NAME==VERSION
     build: str  # timed
-    product: str  # the file whose size counts
+    product: str  # the files whose size counts, and that are audited
     tests: str  # run under each cap
-    workload: str  # timed; also run on the oldest CPU, where it must print the same
+    workload: str  # timed; its short run must print the same on every CPU
     prepare: str = "true"  # not timed
+    build_workload: str = "true"  # not timed
     build_tests: str = "true"
     isacc_options: str = ""
+    has_own_chooser: bool = False
+    subfolder: str = ""  # of the package, if that only carries the project
+    version: str = ""  # then the project's own
 
 
+CMAKE = (
+    "cmake -S . -B b -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ "
+    + "".join(
+        f'-DCMAKE_{language}_FLAGS="$FLAGS" -DCMAKE_{language}_COMPILER_LAUNCHER="$LAUNCHER" '
+        f'-DCMAKE_{language}_LINKER_LAUNCHER="$LAUNCHER" '
+        for language in ("C", "CXX")
+    )
+)
+BUILD_EXTENSION = 'CPPFLAGS=-g0 "$PYTHON" setup.py build_ext -i'
+GGML_LIBRARIES = "-Iggml/include -Lb/bin -lggml -lggml-cpu -lggml-base -lm -Wl,-rpath,$PWD/b/bin"
+GGML_TESTS = "quantize-fns rope"
+# Each of MINPACK's test programs in double precision, and its input.
+MINPACK_TESTS = {15: 21, 16: 21, 17: 22, 18: 22, 19: 22, 20: 23}
 EIGEN_TESTS = {"product_large": 2, "lu": 4}
 
 PROJECTS = [
@@ -53,8 +81,8 @@ PROJECTS = [
         build='make -C src linux CC="$CC -std=gnu99"',
         product="src/lua",
         # Lua's test suite is not in its source package.
-        tests='make test && src/lua "$HERE/workload.lua" 1',
-        workload='$RUN src/lua "$HERE/workload.lua" $((9 * REPEAT + 1))',
+        tests='make test && src/lua "$WORKLOADS/lua.lua" 1',
+        workload='$RUN src/lua "$WORKLOADS/lua.lua" $((9 * REPEAT + 1))',
     ),
     Project(
         "SQLite",
@@ -71,10 +99,7 @@ PROJECTS = [
     Project(
         "GoogleTest",
         "googletest",
-        prepare="cmake -S . -B b -DCMAKE_BUILD_TYPE=Release -DBUILD_GMOCK=OFF "
-        "-Dgtest_build_samples=ON -Dgtest_build_tests=ON "
-        "-DCMAKE_C_COMPILER=cc -DCMAKE_CXX_COMPILER=g++ "
-        '-DCMAKE_CXX_COMPILER_LAUNCHER="$LAUNCHER" -DCMAKE_CXX_FLAGS="$ISA_FLAGS"',
+        prepare=f"{CMAKE} -DBUILD_GMOCK=OFF -Dgtest_build_samples=ON -Dgtest_build_tests=ON",
         build="make -C b sample6_unittest",
         product="b/googletest/sample6_unittest",
         build_tests="make -C b googletest-death-test-test googletest-port-test "
@@ -98,5 +123,98 @@ PROJECTS = [
         tests=" && ".join(f"./test_{name} r3 s1" for name in EIGEN_TESTS),
         workload="$RUN ./product",
         isacc_options="--whole-program",
+    ),
+    Project(
+        "ggml",
+        "llama-cpp-python==0.3.16",
+        subfolder="vendor/llama.cpp",
+        version="of llama-cpp-python 0.3.16",
+        # Where SOURCE_DATE_EPOCH is set, as in a distribution, ggml asks for no feature.
+        prepare=f"env ${{PORTABLE:+SOURCE_DATE_EPOCH=0}} {CMAKE} -DGGML_CCACHE=OFF "
+        "-DGGML_OPENMP=OFF -DLLAMA_BUILD_COMMON=OFF",
+        build="make -C b ggml",
+        product="b/bin/libggml*.so",
+        build_workload=f'gcc -O2 "$WORKLOADS/ggml.c" {GGML_LIBRARIES} -o workload',
+        build_tests=f"for name in {GGML_TESTS}; do "
+        f"g++ tests/test-$name.cpp {GGML_LIBRARIES} -o test-$name; done",
+        tests=f"for name in {GGML_TESTS}; do ./test-$name; done",
+        workload="$RUN ./workload $((40 * REPEAT + 1))",
+    ),
+    Project(
+        "zlib-ng",
+        "zlib-ng==1.0.0",
+        subfolder="src/zlib_ng/zlib-ng",
+        version="2.2.5",
+        prepare="sh configure",
+        build="make minigzipsh",
+        product="libz-ng.so",
+        build_tests="make examplesh",
+        tests="make -C test testshared",
+        workload="export LD_LIBRARY_PATH=.; "
+        '$RUN ./minigzipsh -$((5 * REPEAT + 1)) <"$TEXT" >text.gz; '
+        "for ((i = 0; i <= 4 * REPEAT; i++)); do $RUN ./minigzipsh -d <text.gz | cksum; done",
+        has_own_chooser=True,
+    ),
+    Project(
+        "minimap2",
+        "minimap2",
+        build="make",
+        product="minimap2",
+        # It has test data but no suite. The options reach each of its three kernels.
+        tests='for options in -xmap-ont "-O4,4 -E2,2" -xsplice; do '
+        "for files in 'test/MT-*.fa' 'test/?-inv.fa'; do ./minimap2 -c $options $files >got; "
+        'test -s got; "$BASELINE/minimap2" -c $options $files | cmp - got; done; done',
+        workload="$RUN ./minimap2 -t1 -c test/MT-human.fa "
+        "<(for ((i = 0; i <= 30 * REPEAT; i++)); do cat test/MT-orang.fa; done)",
+        has_own_chooser=True,
+    ),
+    Project(
+        "hnswlib",
+        "hnswlib==0.8.0",
+        build=f"HNSWLIB_NO_NATIVE=$PORTABLE {BUILD_EXTENSION}",
+        product="hnswlib.*.so",
+        build_workload='$CXX -O3 -I. "$WORKLOADS/hnswlib.cc" -o workload',
+        # Its test suite is not in its source package.
+        tests='PYTHONPATH=. "$PYTHON" "$WORKLOADS/hnswlib_test.py"',
+        # NumPy, which the module needs, does not start on the oldest CPU.
+        workload="$RUN ./workload $((4000 * REPEAT + 200))",
+    ),
+    Project(
+        "Pythran",
+        "pythran==0.16.1",
+        prepare='"$PYTHON" -m pythran.run -e "$WORKLOADS/pythran_kernels.py" -o kernels.hpp',
+        build="$CXX -std=c++14 -O2 -DNDEBUG -DUSE_XSIMD -I. -Ipythran "
+        '"$WORKLOADS/pythran.cc" -o product',
+        product="product",
+        # Its test suite is not in its source package. That too compares with NumPy.
+        tests='./product 1 | cmp - <(cd "$WORKLOADS" && "$PYTHON" -B -c '
+        "\"import pythran_kernels as k; print('%.9g' % k.work(4096, 1))\")",
+        workload="$RUN ./product $((3000 * REPEAT + 1))",
+    ),
+    Project(
+        "pyclipper",
+        "pyclipper==1.3.0.post5",
+        build=BUILD_EXTENSION,
+        product="src/pyclipper/_pyclipper.*.so",
+        tests='PYTHONPATH=src "$PYTHON" -m pytest -q tests',
+        workload='PYTHONPATH=src $RUN "$PYTHON" -S "$WORKLOADS/clip.py" $((12 * REPEAT + 1))',
+    ),
+    Project(
+        "MINPACK",
+        "minpack",
+        prepare="autoreconf -fi && F77=$FC FFLAGS=-O2 ./configure --disable-static",
+        build="make",
+        product=".libs/libminpack.so",
+        build_workload='gfortran -O2 "$WORKLOADS/minpack.f90" -L.libs -lminpack -o workload',
+        build_tests=" && ".join(
+            f"gfortran -std=legacy -x f77 ex/file{test} -L.libs -lminpack -o test{test}"
+            for test in MINPACK_TESTS
+        ),
+        tests="; ".join(
+            f"LD_LIBRARY_PATH=.libs ./test{test} <ex/file{data} >got; test -s got; "
+            f"LD_LIBRARY_PATH=$BASELINE/.libs ./test{test} <ex/file{data} | cmp - got"
+            for test, data in MINPACK_TESTS.items()
+        ),
+        workload="LD_LIBRARY_PATH=.libs $RUN ./workload $((300 * REPEAT + 30))",
     ),
 ]

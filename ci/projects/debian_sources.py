@@ -47,8 +47,3 @@ def tarball(package: str, folder: Path) -> Path:
 
 def version(archive: Path) -> str:
     return re.split(r"\.orig|[.+~]dfsg", archive.name.split("_", 1)[1])[0]
-
-
-def unpack(archive: Path, folder: Path) -> None:
-    folder.mkdir(parents=True)
-    subprocess.run(["tar", "xf", archive, "--strip-components=1", "-C", folder], check=True)

@@ -1,0 +1,11 @@
+// Calls what Pythran made of pythran_kernels.py. A Python module would need NumPy, which does not
+// start on the oldest CPU. Usage: product ROUNDS
+#include <cstdio>
+#include <cstdlib>
+
+#include "kernels.hpp"
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  std::printf("%.9g\n", __pythran_kernels::work()(4096L, std::atol(argv[1])));
+}
