@@ -1,8 +1,15 @@
-"""Where isakit's tools, headers and CMake package are, for build scripts."""
+"""Where isakit's tools, headers and CMake package are, and which ISA a loaded module runs."""
+
+from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-__all__ = ["get_cmake_dir", "get_include", "get_tool"]
+if TYPE_CHECKING:
+    from ctypes import CDLL
+    from types import ModuleType
+
+__all__ = ["get_cmake_dir", "get_include", "get_tool", "selected"]
 
 _PREFIX = Path(__file__).resolve().parent
 
@@ -23,3 +30,14 @@ def get_tool(name: str) -> str:
     if not path.is_file():
         raise ValueError(f"isakit has no tool {name!r}. It has isacc, isacheck and isapack.")
     return str(path)
+
+
+def selected(module: ModuleType | CDLL) -> dict[str, str]:
+    """The ISA that runs for each set of an extension module, or of a library that ctypes loaded.
+
+    It is empty for one that was not built with isakit. A set that this CPU cannot run is left out.
+    """
+    # Every compile through pip's isacc imports this package, and should not wait for ctypes.
+    from ._selection import selected_in
+
+    return selected_in(module)

@@ -23,8 +23,8 @@ __all__ = ["BuildExt", "DispatchedExtension"]
 class DispatchedExtension(Extension):
     """An Extension whose C and C++ sources are compiled for several ISAs, as one set.
 
-    `isas`, `keep` and `allow_shared` are isacc's --isas, --keep and --allow-shared. The set is
-    named after the module.
+    `isas`, `keep` and `allow_shared` are isacc's --isas, --keep and --allow-shared. `isas` may
+    have CPUs' names, or be "auto". The set is named after the module.
     """
 
     def __init__(
@@ -37,6 +37,8 @@ class DispatchedExtension(Extension):
         allow_shared: Sequence[str] = (),
         **options: Any,
     ) -> None:
+        if isas == "auto":
+            isas = ["auto"]
         if any(isinstance(each, str) for each in (isas, keep, allow_shared)):
             raise TypeError(
                 f"isas, keep and allow_shared of the extension {name!r} must be lists, not strings"

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ISACHECK, ROOT, emulated, run
+from harness import BUILD, HEADERS, ISACHECK, ROOT, emulated, run
 from packages.shipping import (
     EXAMPLES,
     HERE,
@@ -85,6 +85,81 @@ def test_a_baseline_above_the_cpu_is_an_import_error(isakit, offline, tmp_path):
     done = run(*emulated("SandyBridge"), python, "-c", "import brightness", status=1)
     assert re.search("ImportError: .*brightness needs x86-64-v3: .* avx2", done.stderr)
     assert "refuses" in run(ISACHECK, "--cpu", "x86-64", wheel, status=1).stdout
+
+
+SHARING = {
+    "batch.h": "#if __AVX2__\nstruct batch { int lanes[8]; };\n#else\n"
+    "struct batch { int lanes[4]; };\n#endif\n",
+    "inside.c": '#include "batch.h"\nint first(struct batch* b) { return b->lanes[0]; }\n',
+    "outside.c": '#include "batch.h"\nint size(void) { return sizeof(struct batch); }\n',
+}
+SETUP = """
+from isakit.setuptools import BuildExt, DispatchedExtension
+from setuptools import setup
+setup(name="x", py_modules=[], ext_modules=[{}], cmdclass={{"build_ext": BuildExt}})
+"""
+
+
+@pytest.fixture(scope="module")
+def tools(isakit, offline, tmp_path_factory):
+    return install(tmp_path_factory.mktemp("tools") / "environment", *offline, isakit, "setuptools")
+
+
+def build_in_place(tools, project, extension):
+    (project / "setup.py").write_text(SETUP.format(extension))
+    done = run(tools / "python", "setup.py", "build_ext", "--inplace", "--force", cwd=project)
+    return done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("isas", "on_haswell"),
+    [("'auto'", "x86-64-v3+aes+pclmul"), ("['x86-64', 'haswell']", "x86-64-v3+aes+pclmul+rdrand")],
+)
+def test_setuptools_takes_auto_and_cpu_names(tools, tmp_path, isas, on_haswell):
+    project = copy_of("python-setuptools", tmp_path)
+    build_in_place(
+        tools, project, f"DispatchedExtension('brightness', ['brightness.c'], isas={isas})"
+    )
+    code = "import brightness, isakit; print(isakit.selected(brightness))"
+    for cpu, isa in ("x86-64", "x86-64"), ("Haswell", on_haswell):
+        done = run(*emulated(cpu), tools / "python", "-c", code, cwd=project)
+        assert done.stdout == f"{{'brightness': '{isa}'}}\n"
+
+
+def test_setuptools_passes_allow_shared_on(tools, tmp_path):
+    for name, text in SHARING.items():
+        (tmp_path / name).write_text(text)
+    run(tools / "isacc", "--observe", "*", "gcc", "-fPIC", "-c", "outside.c", cwd=tmp_path)
+    for allowed, expected in ([], "review"), (["other"], "review"), (["batch"], "verified"):
+        options = f"extra_objects=['outside.o'], allow_shared={allowed}"
+        log = build_in_place(tools, tmp_path, f"DispatchedExtension('x', ['inside.c'], {options})")
+        assert ("'batch' in 'batch.h'" in log) == (expected == "review")
+        (module,) = tmp_path.glob("x.*.so")
+        assert f"{expected}: " in run(ISACHECK, "--cpu", "x86-64", module).stdout
+
+
+def test_a_link_to_pips_isacc_stands_for_the_compiler(tools, tmp_path):
+    links, program = tmp_path / "links", tmp_path / "program"
+    links.mkdir()
+    for name in "gcc", "absent-gcc":
+        (links / name).symlink_to(tools / "isacc")
+    env = {
+        "PATH": f"{links}{os.pathsep}{os.environ['PATH']}",
+        "ISAKIT_OPTIONS": "--isas x86-64,avx2",
+    }
+    words = [*HEADERS, HERE / "consumer/main.c", "-o", program]
+    for start in (
+        ["gcc"],
+        [links / "gcc"],
+        [tools / "isacc", "gcc"],
+        [tools / "isacc", links / "gcc"],
+    ):
+        program.unlink(missing_ok=True)
+        assert run(*start, *words, env=env, timeout=120).stderr == ""
+        assert run(*emulated("x86-64-v2"), program).stdout == "x86-64 0\n"
+        assert run(*emulated("x86-64-v3"), program).stdout == "x86-64-v3 1\n"
+    assert run("gcc", "--version", env=env).stdout == run("gcc", "--version").stdout
+    assert "PATH has no other absent-gcc" in run("absent-gcc", *words, env=env, status=1).stderr
 
 
 def test_a_source_install_names_the_missing_packages(offline, tmp_path):

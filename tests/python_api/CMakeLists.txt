@@ -1,0 +1,1 @@
+isakit_system_test(test_selected.py)
