@@ -7,7 +7,8 @@ function(_isakit_qemu_cpu isa out)
     "x86-64=qemu64,-pni,-cx16,-lahf-lm,vendor=GenuineIntel"
     "x86-64-v2=Nehalem" "x86-64-v2+aes=Westmere" "x86-64-v2+aes+pclmul=Westmere"
     "x86-64-v2+avx=SandyBridge" "x86-64-v3=Haswell" "x86-64-v3+aes=Haswell"
-    "x86-64-v3+aes+pclmul=Haswell" "aarch64=cortex-a53" "aarch64+dotprod=neoverse-n1")
+    "x86-64-v3+aes+pclmul=Haswell" "x86-64-v2+aes+avx+pclmul=SandyBridge"
+    "x86-64-v3+aes+pclmul+rdrand=Haswell" "aarch64=cortex-a53" "aarch64+dotprod=neoverse-n1")
   set(${out} "" PARENT_SCOPE)
   foreach(row IN LISTS rows)
     string(REGEX MATCH "^([^=]*)=(.*)" row "${row}")

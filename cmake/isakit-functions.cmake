@@ -11,6 +11,7 @@ set(ISAKIT_ISACC "" CACHE STRING "An isacc that runs on this machine, for cross 
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-isas.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-platform.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-launcher.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/isakit-fortran.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-edge.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-add-test.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-audit.cmake")
@@ -62,13 +63,14 @@ function(_isakit_build_ordinarily target arch baseline)
   elseif(MSVC)
     return()
   endif()
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${isa_FLAGS}>")
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${isa_FLAGS}>"
+                         "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:${isa_FLAGS}>")
 endfunction()
 
 function(_isakit_build_through_isacc target arch name isas)
   _isakit_isacc_command(isacc)
   _isakit_use_isacc(${target} "${isacc}")
-  list(JOIN isas "," list)
+  get_property(list TARGET ${target} PROPERTY _ISAKIT_ISAS_OPTION)
   _isakit_add_option(${target} --isas "${list}")
   _isakit_add_option(${target} --set "${name}")
   # The precompiled header serves the sources that are held to the baseline.
@@ -113,7 +115,8 @@ function(isakit_dispatch target)
   _isakit_join_set("${who}" "${arg_SET}" ${target} "${isas}")
   list(GET isas 0 baseline)
   set_target_properties(${target} PROPERTIES ISAKIT_BASELINE ${baseline} ISAKIT_ISA_LIST "${isas}"
-                        ISAKIT_SET "${arg_SET}" _ISAKIT_ARCH ${arch})
+                        ISAKIT_SET "${arg_SET}" _ISAKIT_ARCH ${arch}
+                        _ISAKIT_ISAS_OPTION "${isas_OPTION}")
   # A folder and not a target, so that an exported library does not ask for isakit.
   get_property(headers GLOBAL PROPERTY ISAKIT_INCLUDE_DIRS)
   target_include_directories(${target} SYSTEM PRIVATE "${headers}")

@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "dispatch/checks/linked.hpp"
+#include "dispatch/cli/cmake_fortran.hpp"
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/modules.hpp"
@@ -298,7 +299,7 @@ void leave_other_languages(const Options& options, Command& command) {
 }  // namespace
 
 int launch(const Options& options) {
-  const Words arguments = expand_responses(options.arguments);
+  const Words arguments = with_fortran_source(expand_responses(options.arguments));
   Command command = parse_command(options.no_cmake_pch ? without_cmake_pch(arguments) : arguments);
   leave_other_languages(options, command);
   const bool makes_objects = command.mode >= Command::compile &&

@@ -20,6 +20,9 @@ struct CpuModelRow {
   std::string_view added;   ///< names of the table's features
 };
 
+/// Makes one of those from a row of <isakit/detail/cpus.def>.
+#define ISAKIT_CPU_MODEL_ROW(names, maker, ...) {names, Maker::maker, __VA_ARGS__},
+
 struct CpuModel {
   std::vector<std::string_view> names;  ///< the name, then its aliases
   Maker maker;

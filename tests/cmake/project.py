@@ -1,5 +1,6 @@
 """A user's CMake project, written out and built against an installed isakit."""
 
+import re
 import textwrap
 
 from harness import emulated, glibc_levels, run
@@ -67,11 +68,14 @@ class Project:
         done = run(*command, env=self.env, status=status, timeout=1100)  # it may build isacc
         return done.stdout + done.stderr
 
-    def make(self, *options):
-        """Configures and builds, and expects no complaint from either."""
+    def make(self, *options, lost=()):
+        """Configures and builds, and expects no complaint from either, but for one note on each of
+        `lost`: the features that level.h tests and a set's ISAs lack."""
         assert self.configure(*options) == ""
         log = self.build()
-        assert "warning" not in log and "isacc:" not in log
+        notes = re.findall(r"isacc: note: .* has code for (.*), which no ISA of the set has", log)
+        assert sorted(notes) == sorted(lost), log
+        assert "warning" not in log and log.count("isacc:") == len(lost), log
         return log
 
     def output(self, program="main", cap=BEST):

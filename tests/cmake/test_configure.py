@@ -30,6 +30,9 @@ MISTAKES = {
     "isakit_dispatch(lib SOURCES $<1:a.c>)": "is a generator expression",
     "isakit_dispatch(lib ISAS x86-64 avx3)": "'avx3'",
     "isakit_dispatch(lib ISAS x86-64 avx2+vnnni)": "'vnnni'",
+    "isakit_dispatch(lib ISAS x86-64 haswel)": "Did you mean 'haswell'?",
+    "isakit_dispatch(lib ISAS x86-64 auto)": "Give it alone",
+    "isakit_dispatch(lib ISAS znver4 haswell)": "is listed after",
     "isakit_dispatch(lib ISAS avx2 sse4)": "x86-64-v2 is listed after x86-64-v3",
     "isakit_dispatch(lib ISAS avx2 x86-64-v3)": "x86-64-v3 is listed twice",
     "isakit_dispatch(lib ISAS sse4+aes avx2)": "does not include x86-64-v2+aes",
@@ -132,7 +135,11 @@ def isa_spellings():
             yield "+".join([chance.choice(levels), *mixture])
     yield "x86-64+sse4.2+cx16+lahf"
     yield "sse4+avx2+bmi1+bmi2+f16c+fma+lzcnt+movbe"
-    yield from ["x86-64+sve", "pentium"]
+    rows = re.findall(r'CPU\("([^"]*)"', (ROOT / "isa/include/isakit/detail/cpus.def").read_text())
+    assert len(rows) > 50
+    yield from " ".join(rows).split()
+    yield from ["haswell+vaes", "Haswell+rdseed", "Neoverse_V2", "cortex-a53+dotprod"]
+    yield from ["x86-64+sve", "pentium", "haswell+sve"]
 
 
 def test_cmake_names_isas_as_isacc_does(tmp_path):
@@ -150,7 +157,22 @@ def test_cmake_names_isas_as_isacc_does(tmp_path):
     names = run("cmake", "-P", tmp_path / "names.cmake").stderr.split()
     for text, name in zip(spellings, names, strict=True):
         assert name == "=" + run(ISACC, "--isas", text, "--print-isas", status=None).stdout.strip()
-    assert names.count("=") == 2
+    assert names.count("=") == 3
+
+
+def test_cmake_knows_auto_as_isacc_does(tmp_path):
+    (tmp_path / "auto.cmake").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        set_property(GLOBAL PROPERTY ISAKIT_INCLUDE_DIRS "{ROOT}/isa/include")
+        include("{ROOT}/cmake/isakit-isas.cmake")
+        include("{ROOT}/cmake/isakit-platform.cmake")
+        foreach(arch x86-64 aarch64 generic)
+          _isakit_isa_list(test ${{arch}} auto isas)
+          message("${{isas}}")
+        endforeach()
+    """)
+    names = run("cmake", "-P", tmp_path / "auto.cmake").stderr.replace(";", " ").split()
+    assert names == [*run(ISACC, "--isas", "auto", "--print-isas").stdout.split(), "generic"]
 
 
 def test_a_cross_build_uses_the_isacc_that_it_is_given(project):

@@ -132,8 +132,11 @@ def test_the_program_is_compiled_as_before(project, compiler):
     """
     commands = []
     for wish in "ON", "OFF":
-        log_of(project, PROGRAM + text, f"-DWISH={wish}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+        log = log_of(
+            project, PROGRAM + text, f"-DWISH={wish}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+        )
         commands.append(json.loads((project.binary / "compile_commands.json").read_text()))
+        assert (SHARED in log or "'batch' in 'batch.h'" in log) == (wish == "ON")
         if wish == "ON":
             lines = (project.source / "launch.log").read_text().splitlines()
             (line,) = (line for line in lines if "unity_0_c.c.o" in line)

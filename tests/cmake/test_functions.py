@@ -125,14 +125,14 @@ def test_sets_and_their_isas(project):
         isakit_dispatch(e ISAS aarch64)
         target_link_libraries(main a b c d e isakit::headers)
     """)
-    project.make("-DISAKIT_ISAS=x86-64;sse4")
+    project.make("-DISAKIT_ISAS=x86-64;sse4", lost=["avx512f", *["avx2 and avx512f"] * 2])
     v2, v3 = LEVELS[1:3]
     assert project.output_on("Haswell") == [v3, v3, f"{v2}+aes+pclmul", v2, v3, v3]
     assert project.output_on("Nehalem") == ["x86-64", "x86-64", "x86-64", v2, v2, "x86-64"]
     verbose = run(project.binary / "main", env={"ISAKIT_VERBOSE": "1"}).stderr
     assert len(verbose.splitlines()) == 4
 
-    project.make("-DISAKIT_ISAS=x86-64,avx2")
+    project.make("-DISAKIT_ISAS=x86-64,avx2", lost=["avx512f"])
     assert project.output_on("Haswell")[3] == v3
 
 
@@ -144,7 +144,7 @@ def test_two_shared_libraries_with_one_set_name_and_different_isas(project):
     other = Project(project.source.parent / "other", project.prefix)
     library = f'add_library(b SHARED "{project.source}/b.cpp")\n'
     other.describe(library + "isakit_dispatch(b SET same ISAS x86-64 sse4)", languages="CXX")
-    other.make()
+    other.make(lost=["avx2 and avx512f"])
     body = f"""
         add_library(a SHARED a.cpp)
         isakit_dispatch(a SET same ISAS x86-64 avx2)
@@ -152,7 +152,7 @@ def test_two_shared_libraries_with_one_set_name_and_different_isas(project):
         target_link_libraries(main a "{other.binary}/libb.so")
     """
     project.describe(body, languages="C CXX")
-    project.make()
+    project.make(lost=["avx512f"])
     assert project.output_on("Haswell") == ["x86-64-v3", "x86-64-v2"]
     assert project.output_on("Nehalem") == ["x86-64", "x86-64-v2"]
 
@@ -321,7 +321,7 @@ def test_add_test_with_a_script_in_another_folder(project):
         isakit_add_test(NAME unit TARGET main COMMAND "${PROJECT_SOURCE_DIR}/check"
                         WORKING_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
     """)
-    project.make()
+    project.make(lost=["avx2 and avx512f"])
     results, report = ctest_results(project)
     assert list(results.values()) == ["Passed", "Passed", "Not Run"]
     assert re.findall(r"^\d: (x86-64\S*)$", report, re.M) == LEVELS[:2]
@@ -339,3 +339,46 @@ def test_the_emulated_test_catches_a_kept_flag(project):
     """)
     project.make()
     assert re.search(r"unit.emulated \(ILLEGAL\)", ctest_results(project)[1])
+
+
+AES = """
+#if __AES__
+#define TEXT LEVEL "+aes"
+#else
+#define TEXT LEVEL
+#endif
+"""
+
+
+def test_auto_reaches_what_a_source_tests(project):
+    project.write({"a.c": AES + reporter("a", "TEXT"), "b.c": reporter("b")})
+    project.write({"main.c": printer("a", "b")})
+    project.describe("""
+        enable_testing()
+        add_library(lib a.c b.c)
+        isakit_dispatch(lib)
+        add_executable(main main.c)
+        target_link_libraries(main lib)
+        isakit_add_test(NAME unit TARGET lib COMMAND main)
+    """)
+    project.make("-DISAKIT_ISAS=auto")
+    assert project.output_on("x86-64") == ["x86-64", "x86-64"]
+    assert project.output_on("Nehalem") == ["x86-64-v2", "x86-64-v2"]
+    assert project.output_on("Westmere") == ["x86-64-v2+aes", "x86-64-v2"]
+    assert project.output_on("Haswell") == ["x86-64-v3+aes", "x86-64-v3"]
+    assert "unit.x86-64-v3+aes+pclmul " in run("ctest", "--test-dir", project.binary).stdout
+
+
+def test_a_cpus_name_brings_its_features_and_tuning(project):
+    tuned = '#if __tune_haswell__\n#define TUNED "tuned"\n#else\n#define TUNED "generic"\n#endif\n'
+    extra = '#ifndef EXTRA\n#define EXTRA "none"\n#endif\n'
+    text = 'ISAKIT_ISA " " TUNED " " EXTRA'
+    project.write({"a.c": tuned + extra + reporter("a", text), "main.c": printer("a")})
+    project.describe("""
+        add_executable(main main.c a.c)
+        isakit_dispatch(main SOURCES a.c ISAS x86-64 haswell haswell+vaes neoverse-v2)
+        isakit_variant(main FROM haswell DEFINITIONS EXTRA="some")
+    """)
+    project.make(lost=["avx512f"])
+    assert project.output_on("Haswell") == ["x86-64-v3+aes+pclmul+rdrand", "tuned", "some"]
+    assert project.output_on("Haswell,-aes") == ["x86-64", "generic", "none"]
