@@ -3,7 +3,7 @@
 _isacc() {
   local current=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} at
   local with_value='--isas --set --from --for --keep --hold --only --observe --exports
-    --allow-shared --allow-wide --launcher --depend --work-dir --run-as'
+    --allow-shared --allow-wide --jobs --launcher --depend --work-dir --run-as'
   local options="$with_value --whole-program --no-cmake-pch --list-features --print-isas --version
     --help"
   # The first word that belongs to no option is the compiler. bash splits words at '='.
@@ -20,6 +20,8 @@ _isacc() {
   if [[ $option =~ ^--(isas|from|for|run-as)$ ]]; then
     local last=${current##*[,+]} words='x86-64 x86-64-v2 x86-64-v3 x86-64-v4 aarch64'
     local before=${current%"$last"}
+    words+=" $(isacheck --list-cpus 2>/dev/null | awk '{$2 = ""; print}')"
+    [[ $option == --isas && -z $before ]] && words+=' auto'
     [[ $before == *+ ]] && words=$("$1" --list-features 2>/dev/null | awk '/^  [a-z]/ {print $1}')
     mapfile -t COMPREPLY < <(compgen -P "$before" -W "$words" -- "$last")
     compopt -o nospace 2>/dev/null

@@ -96,6 +96,8 @@ def test_every_option_is_completed(prefix, shell, command):
         ("isacheck run --engine pt", "ptrace"),
         ("isacheck run --cpu nehalem -- isapa", "isapack"),
         ("isacc --isas x86-64,x86-64-v4+avx512vn", "x86-64,x86-64-v4+avx512vnni"),
+        ("isacc --isas aut", "auto"),
+        ("isacc --isas x86-64,hasw", "x86-64,haswell"),
         ("isapack wh", "wheel"),
         ("isapack exe --mode in", "in-place"),
         ("isapack exe aa", "aarch64"),
