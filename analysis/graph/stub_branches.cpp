@@ -23,6 +23,7 @@ StubBranch leave_for(const Image& image, std::uint64_t address, std::uint64_t te
 /// A choice of 0 is that of a CPU below the baseline, which selecting again does not change.
 StubBranch follow_choice(const Image& image, std::uint64_t address, int choice) {
   const InstructionSet& instructions = instruction_set_of(image.arch);
+  const std::uint64_t start = address;
   const CodeRole stubs = image.region_at(address)->role.value_or(CodeRole{});
   KnownRegisters registers{};
   std::optional<int> compared;
@@ -42,6 +43,8 @@ StubBranch follow_choice(const Image& image, std::uint64_t address, int choice) 
     // After that call, a stub branches only to start again with a choice.
     if (has_selected && (step.flow == Flow::call || step.flow == Flow::branch)) continue;
     if (step.flow == Flow::jump) {
+      // It goes back to the start only after a call that returns with a choice, or not at all.
+      if (has_selected && step.target == start) return {};
       address = step.target;
     } else if (step.flow == Flow::branch && compared) {
       const std::optional<bool> is_taken = instructions.stub_branches(bytes, choice, *compared);
@@ -66,7 +69,9 @@ StubBranch follow_stub(const Image& image, std::uint64_t address, std::size_t is
 
 bool is_skipped_below_baseline(const Image& image, std::uint64_t address) {
   const StubBranch branch = follow_choice(image, address, 0);
-  if (branch.kind != StubBranch::code) return false;
+  const Region* region =
+      branch.kind == StubBranch::code ? image.region_at(branch.address) : nullptr;
+  if (region == nullptr || !region->role || region->role->kind != CodeRole::loader) return false;
   const auto at = [&](std::uint64_t place) {
     return decode_instruction(image.arch, image.bytes_at(place), place);
   };
