@@ -13,6 +13,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/isakit-platform.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-launcher.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-fortran.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-edge.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/isakit-lto.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-add-test.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/isakit-audit.cmake")
 

@@ -218,6 +218,7 @@ function(_isakit_finish)
   endforeach()
   if(NOT dispatched STREQUAL "")
     _isakit_observe_users("${dispatched}")
+    _isakit_arrange_lto("${dispatched}")
   endif()
 endfunction()
 

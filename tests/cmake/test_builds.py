@@ -167,13 +167,35 @@ def test_clangd_reads_the_compile_commands(project):
         assert "0 errors" in run("clangd-19", *check).stderr
 
 
-def test_link_time_optimisation_is_left_to_the_other_sources(project):
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_a_sets_sources_are_optimised_together(project, generator):
+    files = {"tiny.c": reporter("tiny"), "main.c": printer("outer")}
+    files["outer.c"] = "const char* tiny(void);\n" + reporter("outer", "tiny() + 1")
+    project.write(files)
+    project.describe("""
+        add_library(lib outer.c tiny.c)
+        isakit_dispatch(lib)
+        add_library(between INTERFACE)
+        target_link_libraries(between INTERFACE lib)
+        add_executable(main main.c)
+        target_link_libraries(main between)
+    """)
+    for wish in "OFF", "ON":
+        options = f"-DCMAKE_INTERPROCEDURAL_OPTIMIZATION={wish}", "-DCMAKE_BUILD_TYPE=Release"
+        assert project.configure(*options, generator=generator) == ""
+        assert "isacc:" not in project.build()
+        assert project.output() == [BEST[1:]] and project.output_on("x86-64") == ["86-64"]
+        listing = run("objdump", "-d", project.binary / "main").stdout
+        assert bool(re.search(r"call .*<tiny", listing)) == (wish == "OFF")
+
+
+def test_other_sources_keep_their_link_time_optimisation(project):
     project.write({f"{name}.c": reporter(name) for name in "abc"} | {"main.c": printer(*"abc")})
     project.describe(
         "add_executable(main main.c a.c b.c c.c)\nisakit_dispatch(main SOURCES a.c b.c)"
     )
     project.configure("-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON", "-DCMAKE_BUILD_TYPE=Release")
-    assert project.build().count("(LTO) is off") == 1
+    assert "isacc:" not in project.build()
     assert project.output() == [BEST, BEST, "x86-64"]
     assert b".gnu.lto_" in next(project.binary.rglob("c.c.o")).read_bytes()
 
