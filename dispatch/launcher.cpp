@@ -122,23 +122,17 @@ class Launcher {
     const Argument& source = *std::find_if(arguments.begin(), arguments.end(),
                                            [&](auto& each) { return is_ours(options_, each); });
     const Words mode = command_.has_compile_flag ? Words{"-c"} : Words{};
-    const Words for_baseline =
-        compile_command() + mode + to_words(arguments) + plain_options(source);
-    Words command = for_baseline;
+    Words command = compile_command() + mode + to_words(arguments) + plain_options(source);
+    const Words own_flags = without_native(isa_flags_);
     std::optional<TemporaryFolder> folder;
     fs::path input;
-    const auto is_native = [](const std::string& flag) { return contains(flag, "=native"); };
-    // A source that fails without its flags gets them.
     std::error_code ignored;
-    if (!std::all_of(isa_flags_.begin(), isa_flags_.end(), is_native) &&
-        !fs::is_other(fs::u8path(source.text()), ignored)) {
+    // A source that fails without its flags gets them.
+    if (!own_flags.empty() && !fs::is_other(fs::u8path(source.text()), ignored)) {
       const fs::path scratch = folder.emplace("isacc-").path();
       if (source.text() == "-") write_file(input = scratch / "input", read_stream("-"));
-      if (run_captured(for_baseline + Words{"-o", (scratch / "output").u8string()}, input).status !=
-          0) {
-        command = for_baseline + isa_flags_;
-        command.erase(std::remove_if(command.begin(), command.end(), is_native), command.end());
-      }
+      const Words trial = command + Words{"-o", (scratch / "output").u8string()};
+      if (run_captured(trial, input).status != 0) command += own_flags;
     }
     const int status =
         run_attached(command + command_.dependencies.words + output_flags(command_), input);

@@ -4,14 +4,13 @@
 
 #include "dispatch/checks/lost_paths.hpp"
 #include "dispatch/checks/tokens.hpp"
+#include "dispatch/compilers/flags.hpp"
 #include "isa/architecture.hpp"
 #include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
 namespace {
-
-bool is_native(const std::string& flag) { return contains(flag, "=native"); }
 
 NameSet strong_names(const Object& object) {
   NameSet names;
@@ -37,13 +36,10 @@ bool tests_the_cpu(const Job& job) {
 
 }  // namespace
 
-bool has_native_flags(const Job& job) {
-  return std::any_of(job.isa_flags.begin(), job.isa_flags.end(), is_native);
-}
+bool has_native_flags(const Job& job) { return without_native(job.isa_flags) != job.isa_flags; }
 
 std::optional<Job> with_own_flags(const Job& job) {
-  Words flags = job.isa_flags;
-  flags.erase(std::remove_if(flags.begin(), flags.end(), is_native), flags.end());
+  const Words flags = without_native(job.isa_flags);
   if (flags.empty()) return std::nullopt;
   Isa isa = job.compiler.isa_with_flags(job.set.isas.front(), flags);
   // A chooser runs everywhere, and gets -mxsave only so that it may ask.

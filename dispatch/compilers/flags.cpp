@@ -111,6 +111,12 @@ Words isa_flags_in(const std::vector<Words>& options) {
   return flags;
 }
 
+Words without_native(Words flags) {
+  const auto is_native = [](const std::string& flag) { return contains(flag, "=native"); };
+  flags.erase(std::remove_if(flags.begin(), flags.end(), is_native), flags.end());
+  return flags;
+}
+
 bool has_option(const std::vector<Words>& options, std::string_view start) {
   return std::any_of(options.begin(), options.end(),
                      [&](const Words& option) { return starts_with(option.front(), start); });

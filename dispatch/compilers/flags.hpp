@@ -17,6 +17,9 @@ Words remove_isa_options(std::vector<Words>& options);
 /// The -m flags among them, in their order.
 Words isa_flags_in(const std::vector<Words>& options);
 
+/// Those that mean the same on every machine: all but -march=native and its kin.
+Words without_native(Words flags);
+
 bool has_option(const std::vector<Words>& options, std::string_view start);
 
 bool uses_lto(const std::vector<Words>& options);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/lto/optimise.hpp"
 #include "formats/bytes.hpp"
@@ -16,6 +17,21 @@ namespace isakit {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool is_stream(const Argument& argument) {
+  std::error_code ignored;
+  return argument.kind != Argument::option &&
+         (argument.text() == "-" || fs::is_other(fs::u8path(argument.text()), ignored));
+}
+
+// One that isacc cannot read is the linker's to judge.
+std::vector<std::string> members_of(std::string_view library, const fs::path& file) {
+  try {
+    return read_members(library, file);
+  } catch (const Error&) {
+    return {};
+  }
+}
 
 class LtoLinker {
  public:
@@ -36,6 +52,8 @@ class LtoLinker {
     if (has_item({"-r", "--relocatable"})) throw Error("the link is a partial one");
     if (has_item({"muldefs", "-zmuldefs", "*-allow-multiple-definition"}))
       throw Error("the link allows multiple definitions");
+    if (std::any_of(arguments_.begin(), arguments_.end(), is_stream))
+      throw Error("an input can be read only once");
     const std::unique_ptr<Compiler> compiler =
         identify_compiler(options_.compiler, inherited_, cache_);
     leave_out_unfit_units(*compiler);
@@ -64,6 +82,21 @@ class LtoLinker {
     return is_changed_ ? command_for(arguments, command_.output, *compiler) : Words{};
   }
 
+  // A build system would look for the temporary objects. Each gives way to the files that it is
+  // from.
+  void mend_dependency_file() const {
+    const auto option = std::find(items_.rbegin(), items_.rend(), "--dependency-file");
+    if (option == items_.rend() || option == items_.rbegin() || !folder_) return;
+    const fs::path file = fs::u8path(*std::prev(option));
+    const std::string rules = read_file(file);
+    Words paths;
+    for (const Input& each : units_) paths.push_back(each.file.u8string());
+    for (const std::string& path : read_prerequisites(rules)) {
+      if (!starts_with(path, folder_->path().u8string())) paths.push_back(path);
+    }
+    replace_file(file, write_rule({rules.substr(0, rules.find(':'))}, paths, true));
+  }
+
   void give_note(const std::string& subject, const std::string& reason) {
     cache_.note_once(subject + " linked without link-time optimisation (LTO): " + reason + ".");
   }
@@ -71,6 +104,7 @@ class LtoLinker {
  private:
   struct Input {
     LtoUnit unit;
+    fs::path file;
     std::size_t position = 0;  // among the arguments
     bool is_member = false;    // of a library, which stays on the line
   };
@@ -134,7 +168,8 @@ class LtoLinker {
     std::vector<Input> found;
     for (std::size_t at = 0; at < members.size(); ++at) {
       if (std::optional<LtoUnit> unit = unit_in(members[at], file))
-        found.push_back({std::move(*unit), arguments_.size() + (is_whole ? at : 0), !is_whole});
+        found.push_back(
+            {std::move(*unit), file, arguments_.size() + (is_whole ? at : 0), !is_whole});
     }
     fs::path shared = file;
     std::error_code ignored;
@@ -161,11 +196,11 @@ class LtoLinker {
       std::error_code ignored;
       const std::string bytes = fs::is_regular_file(file, ignored) ? read_file(file) : "";
       if (is_static_library(bytes)) {
-        add_library(argument, file, read_members(bytes, file), is_whole);
+        add_library(argument, file, members_of(bytes, file), is_whole);
         continue;
       }
       if (std::optional<LtoUnit> unit = unit_in(bytes, file))
-        units_.push_back({std::move(*unit), arguments_.size(), false});
+        units_.push_back({std::move(*unit), file, arguments_.size(), false});
       arguments_.push_back(argument);
     }
   }
@@ -223,6 +258,7 @@ int link_with_lto(const Options& options, const Command& command, const Words& p
     if (!optimised.empty()) {
       const Outcome outcome = run_captured(optimised);
       if (outcome.status != 0) throw Error("the linker said " + first_error(outcome.output));
+      linker.mend_dependency_file();
       say(outcome.output);
       return 0;
     }

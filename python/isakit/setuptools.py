@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from setuptools import Extension
@@ -61,6 +61,11 @@ class DispatchedExtension(Extension):
         return words
 
 
+def _through_isacc(run: Callable[..., None]) -> Callable[..., None]:
+    isacc = get_tool("isacc")
+    return lambda words, **options: run(words if words[0] == isacc else [isacc, *words], **options)
+
+
 class BuildExt(build_ext):
     """Compiles each DispatchedExtension through isacc, and any other extension as usual."""
 
@@ -72,4 +77,8 @@ class BuildExt(build_ext):
             for role in ("compiler_so", "compiler_so_cxx"):
                 if words := getattr(self.compiler, role, None):
                     setattr(command.compiler, role, [*ext.launcher(), *words])
+            # The link too, for LTO. setuptools takes `linker_so` apart, so that cannot have a prefix.
+            for runner in ("spawn", "call") if self.compiler.compiler_type == "unix" else ():
+                if run := getattr(command.compiler, runner, None):
+                    setattr(command.compiler, runner, _through_isacc(run))
         super(BuildExt, command).build_extension(ext)

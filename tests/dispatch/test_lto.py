@@ -231,6 +231,14 @@ def test_through_ccache_and_twice_the_same():
     assert "direct_cache_hit\t12" in run("ccache", "--print-stats", env=env).stdout
 
 
+def test_the_linkers_dependency_file_names_files_that_exist():
+    isacc("-c tiny.c loop.c main.c", "clang with lld")
+    assert isacc("main.o tiny.o loop.o -Wl,--dependency-file=rules", "clang with lld") == ""
+    target, *paths = Path("rules").read_text().replace("\\\n", " ").splitlines()[0].split()
+    assert target == "a.out:" and "tiny.o" in paths and all(Path(each).exists() for each in paths)
+    assert is_inlined()
+
+
 def test_on_aarch64():
     need("qemu-aarch64")
     assert isacc("-static tiny.c loop.c main.c", "aarch64-linux-gnu-gcc -flto") == ""

@@ -126,6 +126,20 @@ def test_setuptools_takes_auto_and_cpu_names(tools, tmp_path, isas, on_haswell):
         assert done.stdout == f"{{'brightness': '{isa}'}}\n"
 
 
+@pytest.mark.parametrize("suffix", ["c", "cpp"])
+def test_setuptools_links_with_lto(tools, tmp_path, suffix):
+    tiny = '__attribute__((visibility("hidden"))) int tiny(int x)'
+    (tmp_path / f"a.{suffix}").write_text(tiny + " { return x + 1; }")
+    (tmp_path / f"b.{suffix}").write_text(tiny + ";\nint twice(int x) { return 2 * tiny(x); }")
+    sources = [f"a.{suffix}", f"b.{suffix}"]
+    for flags, has_call in ([], True), (["-flto"], False):
+        build_in_place(
+            tools, tmp_path, f"DispatchedExtension('x', {sources}, extra_compile_args={flags})"
+        )
+        lines = run("objdump", "-d", *tmp_path.glob("x.*.so")).stdout.splitlines()
+        assert any("call" in line and "tiny" in line for line in lines) == has_call
+
+
 def test_setuptools_passes_allow_shared_on(tools, tmp_path):
     for name, text in SHARING.items():
         (tmp_path / name).write_text(text)
