@@ -189,7 +189,7 @@ PROJECTS = [
         # Its test suite is not in its source package. That too compares with NumPy.
         tests='./product 1 | cmp - <(cd "$WORKLOADS" && "$PYTHON" -B -c '
         "\"import pythran_kernels as k; print('%.9g' % k.work(4096, 1))\")",
-        workload="$RUN ./product $((3000 * REPEAT + 1))",
+        workload="$RUN ./product $((4000 * REPEAT + 1))",
     ),
     Project(
         "pyclipper",

@@ -39,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
         help="isacheck must lie beside it",
     )
     parser.add_argument("--work", type=Path, default=root / "build/real-projects")
+    parser.add_argument("--isas", metavar="LIST", help="of the fat build (default: every level)")
     parser.add_argument("--lto", action="store_true", help="give every build -flto")
     parser.add_argument("--no-tests", action="store_true", help="only build, audit and measure")
     parser.add_argument("--reuse", action="store_true", help="keep the builds of the last run")
@@ -68,7 +69,7 @@ def main() -> None:
         if arguments.names and project.name not in arguments.names:
             continue
         archive, version = fetch(project, work)
-        trees = plan_trees(project, work, arguments.lto)
+        trees = plan_trees(project, work, arguments.lto, arguments.isas)
         fat_build, ordinary, _ = (build(project, tree, archive, arguments.reuse) for tree in trees)
         checks.check_silence(project, trees.fat)
         verdict = checks.audit(project, trees.fat)

@@ -62,7 +62,7 @@ def fetch(project: Project, work: Path) -> tuple[Path, str]:
     return archive, debian_sources.version(archive)
 
 
-def plan_trees(project: Project, work: Path, lto: bool) -> Trees:
+def plan_trees(project: Project, work: Path, lto: bool, isas: str | None) -> Trees:
     def folder_of(kind: str) -> Path:
         return work / f"{project.name.lower()}-{kind}{'-lto' if lto else ''}"
 
@@ -84,11 +84,13 @@ def plan_trees(project: Project, work: Path, lto: bool) -> Trees:
         }
         return Tree(folder_of(kind), environment)
 
-    timed, logs = str(HERE / "timed"), folder_of("fat")
+    fat_kind = f"fat-{isas.replace(',', '_')}" if isas else "fat"
+    options = project.isacc_options.split() + ([f"--isas={isas}"] if isas else [])
+    timed, logs = str(HERE / "timed"), folder_of(fat_kind)
     compiles = [f"--launcher={word}" for word in (timed, logs / "compiler-seconds")]
-    isacc = [timed, str(logs / "isacc-seconds"), "isacc", *compiles, *project.isacc_options.split()]
+    isacc = [timed, str(logs / "isacc-seconds"), "isacc", *compiles, *options]
     return Trees(
-        fat=tree("fat", isacc, []),
+        fat=tree(fat_kind, isacc, []),
         portable=tree("x86-64", [], ["-march=x86-64"]),
         native=tree("native", [], ["-march=native"]),
     )
