@@ -46,6 +46,28 @@ bool names_earlier_row(const DataPieces& pieces, std::uint32_t piece,
   return false;
 }
 
+/// A loop that counts from 1 takes an address one row before its table, which may lie in the last
+/// row of a higher variant's.
+void correct_early_base(const Image& image, const DataPieces& pieces,
+                        const std::vector<TableUse>& uses, Mention& mention) {
+  constexpr std::uint64_t longest_row = 64;
+  const std::optional<std::uint32_t> at = pieces.at(mention.to);
+  if (mention.kind != Mention::address || !at) return;
+  const Piece& piece = pieces.all()[*at];
+  if (mention.to == piece.start) return;
+  const Variants variant = variant_at(image, mention.from);
+  // Equal functions are stored once, so a table may point into lower variants too.
+  const Variants higher = ~(variant | (variant - 1));
+  if ((uses[piece.table].owners & higher) == 0) return;
+  for (std::uint32_t next = *at + 1; next < uses.size() && pieces.before(next); ++next) {
+    const std::uint64_t start = pieces.all()[next].start;
+    if (start - mention.to > longest_row) return;
+    if (uses[next].owners == 0) continue;
+    if ((uses[next].owners & higher) == 0) mention.to = start;
+    return;
+  }
+}
+
 }  // namespace
 
 void drop_table_ends(const Image& image, const DataPieces& pieces, std::vector<Mention>& mentions) {
@@ -58,6 +80,7 @@ void drop_table_ends(const Image& image, const DataPieces& pieces, std::vector<M
     if (const auto table = table_at(pointer.slot))
       uses[*table].owners |= variant_at(image, pointer.target);
   }
+  for (Mention& mention : mentions) correct_early_base(image, pieces, uses, mention);
   std::vector<std::pair<std::size_t, std::uint32_t>> ends;  // with the table that may end there
   for (std::size_t first = 0, last = 0; first < mentions.size(); first = last) {
     const Variants variant = variant_at(image, mentions[first].from);

@@ -249,6 +249,19 @@ def test_the_end_of_a_table_is_not_the_start_of_the_next(tmp_path, name):
         assert verdict(way.low, program) == expected
 
 
+@pytest.mark.parametrize(("rows_before", "expected"), [(1, "verified"), (12, "review")])
+def test_a_base_just_before_a_table_is_not_in_the_last(tmp_path, rows_before, expected):
+    way = WAYS["pie"]
+    source = """static int own(int x) { return x + sizeof ISAKIT_ISA; }
+    static int same(int x) { return x; }
+    static const Kernel table[16] = {own, same};
+    int %s(int x) { const Kernel* volatile base = table - %d; return base[x](x); }"""
+    first = way.compile(tmp_path / "first.o", source % ("first", 0), "-c")
+    second = way.compile(tmp_path / "second.o", source % ("second", rows_before), "-c", "-w")
+    user = "int first(int), second(int);" + main("first(count); second(count);")
+    assert verdict(way.low, way.compile(tmp_path / "app.exe", user, first, second)) == expected
+
+
 CLASSES = f"""#include <functional>
 #include <memory>
 struct Named {{ virtual int id() {{ return 1; }} }};
