@@ -1,6 +1,9 @@
 #include "dispatch/outside.hpp"
 
+#include <algorithm>
+
 #include "dispatch/checks/sharing.hpp"
+#include "dispatch/checks/tokens.hpp"
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/variants.hpp"
@@ -29,6 +32,35 @@ Words files_read_by(const Job& job) {
   return fs::exists(rules, ignored) ? read_prerequisites(as_utf8(read_file(rules))) : Words{};
 }
 
+// Intermediate code shows isacc no symbols, so the project's own text has to tell.
+bool may_have_weak_names(const Job& job, const Words& files) {
+  const auto spells_weak = [](const std::string& text) {
+    if (!contains(text, "weak")) return false;
+    const Tokens tokens = tokenise(text);
+    return contains(text, "pragma weak") ||
+           std::any_of(tokens.macros.begin(), tokens.macros.end(),
+                       [](const MacroDefinition& macro) { return contains(macro.text, "weak"); }) ||
+           std::any_of(tokens.list.begin(), tokens.list.end(), [](const Token& token) {
+             return is_one_of(token.text, " weak __weak__ weakref __weakref__ ");
+           });
+  };
+  return spells_weak(job.source_text()) ||
+         std::any_of(files.begin(), files.end(), [&](const std::string& file) {
+           std::error_code ignored;
+           return !is_installed_header(job.compiler.target(), file) &&
+                  fs::is_regular_file(fs::u8path(file), ignored) &&
+                  spells_weak(read_file(fs::u8path(file)));
+         });
+}
+
+bool has_weak_names(const Job& job, const Words& files) {
+  if (!may_have_weak_names(job, files)) return false;
+  const TemporaryFolder folder("isacc-");
+  const fs::path object = folder.path() / "trial.o";
+  return job.run(job.pass_for(0) + Words{"-c", "-o", object.u8string()}).status != 0 ||
+         !weak_names(read_object(read_file(object))).empty();
+}
+
 }  // namespace
 
 // The source is read as the set would read it. One with flags of its own may not get through that.
@@ -44,18 +76,21 @@ int mark_outside_source(const Job& job, const std::function<int(const Words&)>& 
   if (!fs::is_regular_file(job.output, ignored) || is_fortran(job.source)) return 0;
   Cleanup on_failure;
   on_failure.add(job.output);
-  const UseRecord record = uses_from_outside(job, files_read_by(job));
-  if (uses_lto(job.inherited) && !record.uses.empty()) {
+  const Words files = files_read_by(job);
+  const UseRecord record = uses_from_outside(job, files);
+  const bool stays_intermediate =
+      uses_lto(job.inherited) && record.uses.empty() && !has_weak_names(job, files);
+  if (uses_lto(job.inherited) && !stays_intermediate) {
     job.cache.note_once(
         "link-time optimisation (LTO) is off for sources outside a set that use ISA-dependent "
-        "declarations, since it would drop isacc's record of those.");
+        "declarations or weak symbols, since it would drop isacc's record of those.");
     if (const int status = compile({"-fno-lto", "-w"})) return status;
   }
   try {
     Object object = read_object(read_file(job.output));
     const std::pair size(object.sections.size(), object.symbols.size());
     add_use_records(object, {record});
-    if (!uses_lto(job.inherited) || !record.uses.empty()) {
+    if (!stays_intermediate) {
       mark_weak_names(object, weak_names(object));
       add_address_aliases(object, job.listed_set());
     }

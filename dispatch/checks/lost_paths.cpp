@@ -40,12 +40,6 @@ std::string names_of(const std::vector<Isa>& isas) {
   return join(names, ",");
 }
 
-bool is_installed(const Job& job, const std::string& file) {
-  const Words& folders = job.compiler.target().system_folders;
-  return std::any_of(folders.begin(), folders.end(),
-                     [&](const std::string& folder) { return starts_with(file, folder); });
-}
-
 // The source's tokens, apart from the toolchain's; nothing if it cannot be preprocessed so.
 std::optional<std::string> own_text(const Job& job, std::size_t isa, const Words& definitions) {
   const TemporaryFolder folder("isacc-");
@@ -120,7 +114,7 @@ FeatureSet lost_features(const Job& job, const Words& files, bool with_installed
   for (const std::string& file : files) {
     std::error_code ignored;
     if (file != job.source.text() && !is_never_a_cause(job.compiler.target(), file) &&
-        (with_installed || !is_installed(job, file)) &&
+        (with_installed || !is_installed_header(job.compiler.target(), file)) &&
         fs::is_regular_file(fs::u8path(file), ignored)) {
       scan(read_file(fs::u8path(file)));
     }

@@ -106,6 +106,12 @@ class Clang final : public Compiler {
     return take_number(major) >= first_version;
   }
 
+  // With GNU's linkers LLVM would give the set private vtables, though a cast to a final class
+  // compares their addresses.
+  Words partial_link_flags() const override {
+    return {"-Wl,-plugin-opt=-enable-lto-internalization=false"};
+  }
+
   std::string intermediate_code(std::string object) const override {
     const ElfFile file(object);
     const ElfSection* const section = file.find_section(".llvm.lto");

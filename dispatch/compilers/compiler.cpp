@@ -134,6 +134,11 @@ bool is_toolchain_header(const CompilerTarget& target, std::string_view path) {
   });
 }
 
+bool is_installed_header(const CompilerTarget& target, std::string_view path) {
+  return std::any_of(target.system_folders.begin(), target.system_folders.end(),
+                     [&](const std::string& folder) { return starts_with(path, folder); });
+}
+
 Macros read_macros(std::string_view listing) {
   constexpr std::string_view directive = "#define ";
   Macros macros;

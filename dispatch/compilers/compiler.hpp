@@ -126,6 +126,9 @@ std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Wor
 /// Whether the header is the compiler's own, the C++ library's, or one of the C library's insides.
 bool is_toolchain_header(const CompilerTarget& target, std::string_view path);
 
+/// Whether it is in one of the folders that the compiler searches by itself.
+bool is_installed_header(const CompilerTarget& target, std::string_view path);
+
 std::unique_ptr<Compiler> make_clang(CompilerTarget target, const Cache& cache);
 std::unique_ptr<Compiler> make_gcc(CompilerTarget target, const Cache& cache);
 

@@ -20,12 +20,15 @@ void add_mark(Object& object, const std::string& name, std::string_view fault,
                     Symbol::hidden, object.add(std::move(section))});
 }
 
+// Compilers refer weakly to such names in almost every object.
+bool is_reserved(std::string_view name) {
+  return starts_with(name, "__") || starts_with(name, "_ZT") || starts_with(name, "_ITM") ||
+         starts_with(name, "isakit_");
+}
+
 void add_marks(Object& object, const NameSet& names, std::string_view kind) {
   for (const std::string& name : names) {
-    // Compilers refer weakly to reserved names in almost every object.
-    if (starts_with(name, "__") || starts_with(name, "_ZT") || starts_with(name, "_ITM") ||
-        starts_with(name, "isakit_"))
-      continue;
+    if (is_reserved(name)) continue;
     add_mark(object, name, "exists_for_only_some_isas_so_must_not_be_weak_elsewhere", kind);
   }
 }
@@ -35,7 +38,7 @@ void add_marks(Object& object, const NameSet& names, std::string_view kind) {
 NameSet weak_names(const Object& object) {
   NameSet names;
   for (const Symbol& symbol : object.symbols) {
-    if (symbol.binding == Symbol::weak &&
+    if (symbol.binding == Symbol::weak && !is_reserved(symbol.name) &&
         (symbol.section == no_id || object.sections[symbol.section].group.empty()))
       names.insert(symbol.name);
   }

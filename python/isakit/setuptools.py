@@ -77,7 +77,7 @@ class BuildExt(build_ext):
             for role in ("compiler_so", "compiler_so_cxx"):
                 if words := getattr(self.compiler, role, None):
                     setattr(command.compiler, role, [*ext.launcher(), *words])
-            # The link too, for LTO. setuptools takes `linker_so` apart, so that cannot have a prefix.
+            # The link too, for LTO. setuptools takes `linker_so` apart, so it can have no prefix.
             for runner in ("spawn", "call") if self.compiler.compiler_type == "unix" else ():
                 if run := getattr(command.compiler, runner, None):
                     setattr(command.compiler, runner, _through_isacc(run))

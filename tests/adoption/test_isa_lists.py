@@ -63,7 +63,8 @@ def test_auto_is_not_advised_for_a_path_that_needs_more(write):
 
 def test_a_feature_that_auto_lacks_gets_a_list(write):
     write(
-        a_c="#if __SSE4A__\nint path(void) { return 1; }\n#else\nint path(void) { return 0; }\n#endif"
+        a_c="#if __SSE4A__\nint path(void) { return 1; }\n#else\n"
+        "int path(void) { return 0; }\n#endif"
     )
     note = run(ISACC, "gcc", "-c", "a.c").stderr
     isas = note.split("--isas ")[1].strip().removesuffix(".")
@@ -72,7 +73,8 @@ def test_a_feature_that_auto_lacks_gets_a_list(write):
 
 def test_no_note_for_a_macro_outside_a_condition_or_in_the_toolchain(write):
     write(
-        a_c='#include <immintrin.h>\n// __AES__\n#if 1 // __SHA__\nchar name[] = "__PCLMUL__";\n#endif'
+        a_c="#include <immintrin.h>\n// __AES__\n#if 1 // __SHA__\n"
+        'char name[] = "__PCLMUL__";\n#endif'
     )
     assert run(ISACC, "gcc", "-c", "a.c").stderr == ""
 

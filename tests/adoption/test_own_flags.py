@@ -11,7 +11,8 @@ static int round_of(int x) {
 """
 CALLER = """#include <stdio.h>
 int kernel(int);
-int main(int count, char** words) { puts("started"); fflush(stdout); printf("%d\\n", kernel(count)); }
+int main(int count, char** words) { puts("started"); fflush(stdout);
+  printf("%d\\n", kernel(count)); }
 """
 
 
@@ -115,7 +116,8 @@ def test_a_source_that_is_compiled_under_two_names(write, compiler):
             #endif""",
         main_c="""#include <stdio.h>
             const char *with_sse41(void), *with_sse2(void);
-            int main(void) { puts(__builtin_cpu_supports("sse4.1") ? with_sse41() : with_sse2()); }""",
+            int main(void) {
+              puts(__builtin_cpu_supports("sse4.1") ? with_sse41() : with_sse2()); }""",
     )
     sources = ["twice.c -msse4.1", "twice.c -mno-sse4.1", "main.c -msse4.1"]
     check_as_ordinary(compiler, sources, ["x86-64", "Penryn", "Haswell"])
@@ -203,7 +205,8 @@ def test_flags_for_a_whole_build_pin_nothing(write, flags):
 @pytest.mark.parametrize("feature", ["sse4.1", "aes"])
 def test_the_advice_for_a_source_that_the_baseline_cannot_compile_works(write, feature):
     least = """#include <smmintrin.h>
-        static int round_of(int x) { return _mm_extract_epi32(_mm_cvtepi8_epi32(_mm_set1_epi32(x)), 0); }
+        static int round_of(int x) {
+          return _mm_extract_epi32(_mm_cvtepi8_epi32(_mm_set1_epi32(x)), 0); }
         """
     kernel = (AES if feature == "aes" else least) + "int kernel(int x) { return round_of(x); }"
     write(kernel_c=kernel, main_c=CALLER)

@@ -9,12 +9,14 @@ from harness import ISACC, ISACHECK, emulated, glibc_levels, need, run
 SOURCES = {
     "tiny.c": "int tiny(int x) { return x * 3 + 1; }\nconst char* isa(void) { return ISAKIT_ISA; }",
     "loop.c": """int tiny(int);
-        __attribute__((noinline)) void loop(int* x) { for (int i = 0; i < 512; ++i) x[i] = tiny(x[i]); }""",
+        __attribute__((noinline)) void loop(int* x) { for (int i = 0; i < 512;
+          ++i) x[i] = tiny(x[i]); }""",
     "main.c": """#include <stdio.h>
         const char* isa(void);
         void loop(int*);
         int x[512];
-        int main(int count, char** words) { x[511] = count; loop(x); printf("%s %d", isa(), x[511]); }""",
+        int main(int count, char** words) { x[511] = count; loop(x);
+          printf("%s %d", isa(), x[511]); }""",
 }
 WAYS = {
     "gcc": "gcc -flto",
@@ -131,7 +133,8 @@ def test_statics_of_one_name_stay_paired(way):
             "main.c": """#include <stdio.h>
                 long first(void), second(void), third(void);
                 extern long* seen;
-                int main(void) { long sum = first() + second() + third(); printf(ISAKIT_ISA " %ld", sum + *seen); }""",
+                int main(void) { long sum = first() + second() + third();
+                  printf(ISAKIT_ISA " %ld", sum + *seen); }""",
         }
     )
     assert isacc("first.c second.c third.c main.c", way) == ""
@@ -171,6 +174,34 @@ def test_a_common_variable_and_a_weak_reference_are_left_to_the_real_link(way):
     run("gcc", "-c", "other.c")
     assert isacc("-fcommon main.c tiny.c loop.c other.o", way) == ""
     check_runs("35")
+
+
+@pytest.mark.parametrize("way", ["clang++-19 -flto", "clang++-19 -flto=thin -fuse-ld=lld"])
+def test_a_vtable_stays_one_with_code_outside_the_set(way):
+    header = "struct Base { virtual ~Base() {} };\nstruct Last final : Base {};\nBase* made();\n"
+    write(
+        {
+            "a.cpp": header + "Base* made() { return new Last; }",
+            "b.cpp": "int b;",
+            "main.cpp": header + "int main() { return !dynamic_cast<Last*>(made()); }",
+        }
+    )
+    assert isacc("a.cpp b.cpp main.cpp", way, ["--keep", "main.cpp"]) == ""
+    run("./a.out")
+
+
+def test_a_held_sources_weak_default_is_not_lost_to_one_variant():
+    write(
+        {
+            "tiny.c": "#if __AVX2__\nint size = 32;\n#endif",
+            "weak.h": "#define DEFAULT __attribute__((weak))",
+            "main.c": '#include "weak.h"\nDEFAULT int size = 16;\nint main(void) { return size; }',
+            "other.c": "int weak(void) { return 0; }",
+        }
+    )
+    options = ["--only", "tiny.c"]
+    assert "size.exists_for_only_some_isas" in isacc("tiny.c main.c", options=options, status=1)
+    assert isacc("-c other.c", options=options) == ""
 
 
 def test_sources_with_different_rungs_and_floors():

@@ -1,4 +1,4 @@
-"""Builds a generated program through isacc, and compares it with the ordinary build at each level."""
+"""Builds a generated program through isacc, and compares each level with its ordinary build."""
 
 import re
 from collections import Counter

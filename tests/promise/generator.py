@@ -41,7 +41,8 @@ KINDS = {
         "dynamic_cast<const Thing*>((const Base*)p) ? ask(*(const Base*)p) : -1",
     ),
     "virtual with a key function": (
-        "struct Thing final : Base { ~Thing() override; int get() const override { return VALUE; } };",
+        "struct Thing final : Base { ~Thing() override; "
+        "int get() const override { return VALUE; } };",
         "Thing::~Thing() {}",
         "ask(Thing())",
         "(const void*)(const Base*)new Thing",
@@ -119,14 +120,19 @@ class Case:
             f'#include "common.h"\n#if {self.condition if self.differs else 1}\n'
             f"#define {value} 8\n#else\n#define {value} 4\n#endif\n"
             f"#if {self.guard('a') if self.is_declared_so else 1}\n"
-            f"namespace c{self.number} {{\n{KINDS[self.kind][0].replace('VALUE', value)}\n}}\n#endif\n"
+            f"namespace c{self.number} {{\n{KINDS[self.kind][0].replace('VALUE', value)}\n"
+            f"}}\n#endif\n"
         )
 
     def user_text(self, user):
         _, definition, value, address, through = KINDS[self.kind]
         own = f"VALUE_{self.number}"
         defined = self.guard("a") if self.is_declared_so else "1"
-        functions = f"int {user}_value() {{ return %s; }}\nconst void* {user}_address() {{ return %s; }}\nint {user}_through(const void* p) {{ return %s; }}\n"
+        functions = (
+            f"int {user}_value() {{ return %s; }}\n"
+            f"const void* {user}_address() {{ return %s; }}\n"
+            f"int {user}_through(const void* p) {{ return %s; }}\n"
+        )
         # Outside the set the value is the baseline's, so only its being consistent can be compared.
         shown = value if user in INSIDE else f"({value}) == {own}"
         return (
@@ -160,8 +166,8 @@ class Case:
 
     @property
     def is_visible(self):
-        """Whether isacc can know of the fault. It never sees the library's source, and a function of
-        one source means what its own side says."""
+        """Whether isacc can know of the fault. It never sees the library's source, and a function
+        of one source means what its own side says."""
         if self.kind == "function" and self.differs and self.second in OUTSIDE:
             return False
         if self.second != "library":

@@ -1,5 +1,5 @@
-"""A small project in a test's folder, whose `set*` sources are dispatched, whose `held*` sources are
-held, and whose others isacc never sees."""
+"""A small project in a test's folder, whose `set*` sources are dispatched, whose `held*` sources
+are held, and whose others isacc never sees."""
 
 from dataclasses import dataclass
 from pathlib import Path

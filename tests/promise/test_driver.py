@@ -73,10 +73,13 @@ def test_a_wrapper_is_asked_again_each_time(tmp_path):
 @pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
 def test_flags_that_work_only_together_or_in_order(tmp_path, compiler, flags):
     text = (
-        PRINT
-        + '#include "fused.h"\ntemplate double fused(double);\nint main() { SHOW(fused(0.1) != 0); }'
+        PRINT + '#include "fused.h"\ntemplate double fused(double);\n'
+        "int main() { SHOW(fused(0.1) != 0); }"
     )
-    header = "volatile double ten = 10;\n#if __FMA__\n#endif\ntemplate <class T> T fused(T x) { return x * ten - 1; }"
+    header = (
+        "volatile double ten = 10;\n#if __FMA__\n#endif\n"
+        "template <class T> T fused(T x) { return x * ten - 1; }"
+    )
     project = Project(
         tmp_path, {"fused.h": header, "set.cpp": text}, compiler, ("-w", *flags), ("-no-pie",)
     )
@@ -169,7 +172,10 @@ def test_what_is_not_known_in_an_object_stops_the_build(tmp_path, text, compiler
 )
 @pytest.mark.parametrize("damage", ['echo "a new format" >"$dump"', 'rm "$dump"'])
 def test_a_dump_of_another_shape_stops_the_build(tmp_path, text, damage):
-    script = f'g++ "$@" || exit\nfor word; do case $word in -fdump-*) dump=${{word#*=}}; {damage} ;; esac; done'
+    script = (
+        f'g++ "$@" || exit\nfor word; do case $word in -fdump-*) dump=${{word#*=}}; '
+        f"{damage} ;; esac; done"
+    )
     command = [ISACC, wrapper(tmp_path, script), "-w", "-c", "set.cpp"]
     said = Project(tmp_path, {"set.cpp": text}).run(*command, status=1).stderr
     assert "cannot read the dumps of './wrapper'" in said

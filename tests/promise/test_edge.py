@@ -30,7 +30,10 @@ def test_each_side_keeps_its_own_meaning_inside_the_library_templates(
       Buffer() { alive += weight; } ~Buffer() { alive -= weight; } };
     inline int lanes() { return LANES; }
     """
-    use = "{ auto it = std::make_shared<Buffer>(); } return alive + (std::function<int()>(lanes)() == LANES);"
+    use = (
+        "{ auto it = std::make_shared<Buffer>(); "
+        "} return alive + (std::function<int()>(lanes)() == LANES);"
+    )
     project = both_sides(
         tmp_path, header, use, use, "plain", compiler=compiler, flags=("-std=c++17", optimisation)
     )
@@ -47,7 +50,8 @@ CROSSINGS = {
     "an alias": ("namespace v { using Unit = char[LANES]; }", "v::Unit", "sizeof(v::Unit)"),
     "a function pointer's type": ("typedef char (*Rows)[LANES];", "Rows", "sizeof *Rows()"),
     "a specialisation": (
-        "template <class> struct Wide { enum { n = 1 }; };\n#if __AVX2__\ntemplate <> struct Wide<int> { enum { n = 8 }; };\n#endif\n",
+        "template <class> struct Wide { enum { n = 1 }; };\n#if __AVX2__\n"
+        "template <> struct Wide<int> { enum { n = 8 }; };\n#endif\n",
         "Wide",
         "Wide<int>::n",
     ),
@@ -57,17 +61,21 @@ CROSSINGS = {
         "~Key{1}",
     ),
     "a member outside its class": (
-        "template <class T> struct Set { int slot(); };\ntemplate <class T> int Set<T>::slot() { return LANES; }",
+        "template <class T> struct Set { int slot(); };\n"
+        "template <class T> int Set<T>::slot() { return LANES; }",
         "Set",
         "Set<int>().slot()",
     ),
     "std::hash": (
-        "#include <functional>\nstruct Key {}; namespace std { template <> struct hash<Key> { int operator()(Key) const { return LANES; } }; }",
+        "#include <functional>\nstruct Key {}; "
+        "namespace std { template <> struct hash<Key> { "
+        "int operator()(Key) const { return LANES; } }; }",
         "Key",
         "std::hash<Key>()(Key())",
     ),
     "an opened namespace": (
-        "namespace a { struct T { int x; }; } namespace b { struct T { long x; }; }\n#if __AVX2__\nusing namespace a;\n#else\nusing namespace b;\n#endif\nstruct Row { T t; };",
+        "namespace a { struct T { int x; }; } namespace b { struct T { long x; }; }\n"
+        "#if __AVX2__\nusing namespace a;\n#else\nusing namespace b;\n#endif\nstruct Row { T t; };",
         "Row",
         "sizeof(Row)",
     ),
@@ -138,7 +146,10 @@ def test_a_held_source_under_lto_and_a_shared_library_still_warn(tmp_path):
 
 
 def test_a_pair_that_shares_a_macro_counts_as_one(tmp_path):
-    header = "inline int pack(int x) { return x * LANES; }\ninline int unpack(int x) { return x / LANES; }"
+    header = (
+        "inline int pack(int x) { return x * LANES; }\n"
+        "inline int unpack(int x) { return x / LANES; }"
+    )
     project = both_sides(tmp_path, header, "return unpack(8);", "return pack(1);")
     assert "'pack' in 'simd.h'" in project.compile() + project.link()
 
@@ -268,7 +279,8 @@ def test_an_opaque_handle_may_hold_a_wide_callback(tmp_path):
     files = {
         "api.h": "struct Engine; Engine* start(); float work(Engine*);",
         "set.cpp": f'#include "api.h"\n{WIDE}struct Engine {{ float (*op)(Wide); }};\n'
-        "static float last(Wide it) { return it[7]; }\nEngine* start() { return new Engine{last}; }\n"
+        "static float last(Wide it) { return it[7]; }\n"
+        "Engine* start() { return new Engine{last}; }\n"
         "float work(Engine* it) { return it->op(Wide{1, 2, 3, 4, 5, 6, 7, 8}); }",
         "plain.cpp": PRINT + '#include "api.h"\nint main() { SHOW(work(start())); }',
     }

@@ -34,7 +34,8 @@ def test_two_sources_cannot_give_a_shared_variable_two_values(tmp_path):
     files = {
         "slot.h": LANES + "inline int* slot() { static int it = LANES; return &it; }",
         "set1.cpp": '#include "slot.h"\n' + ABOVE % "int* wide() { return slot(); }",
-        "set2.cpp": '#include "slot.h"\n#if !__AVX2__\nint* narrow() { return slot(); }\n#endif\nint main() {}',
+        "set2.cpp": '#include "slot.h"\n#if !__AVX2__\nint* narrow() { return slot(); }\n#endif\n'
+        "int main() {}",
     }
     project = Project(tmp_path, files)
     project.compile()
@@ -50,7 +51,10 @@ def test_an_entry_of_a_registry_must_be_there_for_every_isa(tmp_path):
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
 def test_inline_code_that_other_files_rely_on_keeps_its_name(tmp_path, compiler):
-    declarations = "template <class T> T twice(T); template <class T> struct Box { T get(); }; int kept(); int both();"
+    declarations = (
+        "template <class T> T twice(T); template <class T> struct Box { T get(); }; "
+        "int kept(); int both();"
+    )
     files = {
         "set.cpp": LANES
         + declarations.replace("int kept();", "")
@@ -101,13 +105,16 @@ def test_a_stub_has_the_alignment_and_the_type_of_its_function(tmp_path, flags):
 def test_an_embedded_file_is_shared_and_stored_once(tmp_path, size, optimisation):
     files = {
         "blob.bin": "x" * (size - 1) + "y",
-        "set.c": r"""__asm__(".section .rodata\n.global blob, blob_end\nblob: .incbin \"blob.bin\"\nblob_end:\n.text");
+        "set.c": r"""__asm__(".section .rodata\n.global blob, blob_end\n"
+        "blob: .incbin \"blob.bin\"\nblob_end:\n.text");
         int put(const char*);
-        int scale(int n) { int x[32] = {1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20}; int s = 0;
+        int scale(int n) {
+          int x[32] = {1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20}; int s = 0;
           for (int i = 0; i < 32; ++i) s += (x[i] + i) * n; return s + put(ISAKIT_ISA); }""",
         "plain.c": MAIN
         % (
-            "extern const char blob[], blob_end[]; int scale(int); int put(const char* s) { return puts(s); }",
+            "extern const char blob[], blob_end[]; int scale(int); "
+            "int put(const char* s) { return puts(s); }",
             "SHOW(blob_end - blob); SHOW(blob_end[-1]); SHOW(scale(3))",
         ),
     }
@@ -165,7 +172,10 @@ def test_a_program_that_gains_rights_ignores_the_environment(tmp_path, linking):
 
 @pytest.mark.parametrize("entry", ["PyInitU_x", "PyModExport_x", "PyModExportU_x"])
 def test_every_python_entry_raises_below_the_baseline(tmp_path, entry):
-    host = f"void* PyExc_ImportError; void* {entry}(void); void PyErr_SetString(void* type, char* text) {{ puts(text); }}"
+    host = (
+        f"void* PyExc_ImportError; void* {entry}(void); "
+        f"void PyErr_SetString(void* type, char* text) {{ puts(text); }}"
+    )
     project = Project(
         tmp_path,
         {
@@ -194,7 +204,10 @@ def test_each_variant_has_its_own_probe_and_sframe_does_no_harm(tmp_path):
 def test_control_flow_guard_lists_every_stub_whose_address_is_taken(tmp_path):
     need("clang-19", "llvm-readobj-19", "ld.lld")
     text = f"{SUM}static {SUM.replace('sum', 'own')}void* table[] = {{sum, own}};\n"
-    text += "struct { int size; char unused[124]; void* functions; long long count; int flags; } _load_config_used;\n"
+    text += (
+        "struct { int size; char unused[124]; void* functions; long long count; "
+        "int flags; } _load_config_used;\n"
+    )
     text = text.replace(
         "_load_config_used;",
         "_load_config_used = {152, {0}, __guard_fids_table, (long long)__guard_fids_count, 0x500};",
