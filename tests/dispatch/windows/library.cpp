@@ -33,7 +33,7 @@ Shape::~Shape() = default;
 const char* Shape::isa() const { return ISAKIT_ISA; }
 
 const char* library_isa() { return inline_isa(); }
-IsaFunction escaping_address() { return escaping_isa; }
+IsaFunction escaping_address() { return escaping_name; }
 int sides_of(const Shape& shape) { return shape.sides(); }
 int* thread_counter() { return &per_thread; }
 int count_in_thread() { return ++per_thread; }

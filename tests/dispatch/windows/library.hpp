@@ -29,7 +29,7 @@ struct API Shape {
 using IsaFunction = const char* (*)();
 
 __attribute__((noinline)) inline const char* inline_isa() { return ISAKIT_ISA; }
-__attribute__((noinline)) inline const char* escaping_isa() { return ISAKIT_ISA; }
+__attribute__((noinline)) inline const char* escaping_name() { return "escaping"; }
 
 extern "C" {
 API extern int counter;

@@ -41,7 +41,7 @@ int main() {
   show("pointer", isa_pointer());
   show("virtual", std::make_unique<Shape>()->isa());
   show("own_inline", inline_isa());
-  const IsaFunction volatile own_address = escaping_isa;
+  const IsaFunction volatile own_address = escaping_name;
   show("one_inline_address", escaping_address() == own_address ? "yes" : "no");
   show("sides", Shape().sides() + sides_of(Shape()));
   show("greeting", greeting);
