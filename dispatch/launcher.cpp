@@ -5,12 +5,14 @@
 #include <iterator>
 
 #include "dispatch/checks/linked.hpp"
+#include "dispatch/cli/cl_command.hpp"
 #include "dispatch/cli/cmake_fortran.hpp"
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/modules.hpp"
 #include "dispatch/compilers/variants.hpp"
 #include "dispatch/lto/link.hpp"
+#include "dispatch/microsoft_cl.hpp"
 #include "dispatch/outside.hpp"
 #include "dispatch/own_flags.hpp"
 #include "dispatch/pipeline.hpp"
@@ -50,6 +52,7 @@ Words output_flags(const Command& command) {
 void extend_dependencies(const Options& options, const DependencyRequest& request) {
   std::error_code ignored;
   const fs::path file = fs::u8path(request.file);
+  show_dependencies(request, options.extra_dependencies);
   if (options.extra_dependencies.empty() || request.targets.empty() ||
       !fs::is_regular_file(file, ignored)) {
     return;
@@ -75,7 +78,7 @@ class Launcher {
   Launcher(const Options& options, Command command)
       : options_(options),
         command_(std::move(command)),
-        inherited_(command_.options()),
+        inherited_(inherited_options(options, command_)),
         isa_flags_(isa_flags_in(inherited_)),
         removed_(remove_isa_options(inherited_)),
         cache_(options.work_dir),
@@ -83,6 +86,8 @@ class Launcher {
 
   int run() {
     stop_the_clock();
+    if (std::string& prefix = command_.dependencies.shown_after; !prefix.empty() && is_for_cl())
+      prefix = includes_prefix_of_cl(options_, cache_);
     if (!isa_flags_.empty() && has_role(options_, command_, Role::held)) {
       // A probe must hear of a flag that the compiler lacks, though isacc would drop it.
       const Words strict = has_option(inherited_, "-Werror") ? Words{"-Werror"} : Words{};
@@ -104,6 +109,16 @@ class Launcher {
 
  private:
   Words compile_command() const { return options_.launcher + options_.compiler; }
+
+  Words spelled(const Words& command) const { return compiler_->target().spelled(command); }
+
+  bool is_for_cl() const { return !options_.replaced.empty(); }
+
+  // For what isacc leaves to the compiler that the project names.
+  Words own_command(const Words& arguments) const {
+    return (is_for_cl() ? options_.replaced : options_.compiler) +
+           compiler_->target().dialect->spell(arguments);
+  }
 
   Words plain_options(const Argument& source) const {
     const Role role = role_of(options_, source.text());
@@ -132,10 +147,10 @@ class Launcher {
       const fs::path scratch = folder.emplace("isacc-").path();
       if (source.text() == "-") write_file(input = scratch / "input", read_stream("-"));
       const Words trial = command + Words{"-o", (scratch / "output").u8string()};
-      if (run_captured(trial, input).status != 0) command += own_flags;
+      if (run_captured(spelled(trial), input).status != 0) command += own_flags;
     }
-    const int status =
-        run_attached(command + command_.dependencies.words + output_flags(command_), input);
+    const int status = run_attached(
+        spelled(command + command_.dependencies.words + output_flags(command_)), input);
     if (status == 0) extend_dependencies(options_, command_.dependencies);
     return status;
   }
@@ -166,7 +181,7 @@ class Launcher {
     Job job{options_,   *compiler_, cache_, set,
             inherited_, source,     object, dependencies_of(product)};
     job.isa_flags = isa_flags_;
-    job.ignored = join(removed_, " ");
+    job.ignored = join(compiler_->target().dialect->spell(removed_), " ");
     if (command_.mode == Command::link) {
       for (const std::string& flag : compiler_->unused_option_flags())
         job.inherited.push_back({flag});
@@ -180,7 +195,13 @@ class Launcher {
       write_file(job.input, read_stream(source.text()));
     }
     try {
-      if (!is_once) return dispatch_source(job);
+      if (is_for_cl() &&
+          (command_.precompiles || role == Role::observed || (is_once && isa_flags_.empty())))
+        return leave_to_cl(job, role);
+      if (!is_once) {
+        const int status = command_.precompiles ? precompile(job) : 0;
+        return status != 0 ? status : dispatch_source(job);
+      }
       const std::optional<Job> flagged = role == Role::held ? with_own_flags(job) : std::nullopt;
       if (const int status = compile_once(job, {}, flagged.has_value()))
         return flagged ? dispatch_source(*flagged) : status;
@@ -193,6 +214,28 @@ class Launcher {
     }
   }
 
+  // cl needs the object that comes with its precompiled header, so that source is always its own.
+  int leave_to_cl(const Job& job, Role role) {
+    if (role == Role::dispatched && !starts_with(job.source_name(), "cmake_pch.")) {
+      cache_.note_once(printable(job.source.text()) +
+                       " is held to the baseline, since it makes cl's precompiled header. Put the "
+                       "code to dispatch into another source.");
+    }
+    const auto compile = [&](const Words& more) {
+      return compile_with_cl(job, command_, role == Role::observed, !more.empty());
+    };
+    const int status = compile({});
+    return status != 0 || command_.precompiles ? status : mark_outside_source(job, compile);
+  }
+
+  // The variants use no precompiled header, but other sources may.
+  int precompile(Job job) const {
+    const TemporaryFolder folder("isacc-");
+    job.output = folder.path() / "unused.obj";
+    job.dependencies = {};
+    return compile_once(job, {"-w"});
+  }
+
   // A trial says nothing if it fails.
   int compile_once(const Job& job, const Words& more, bool is_trial = false) const {
     const Words output =
@@ -202,13 +245,16 @@ class Launcher {
                             : flatten(job.inherited) + plain_options(job.source);
     const Words command =
         compile_command() + flags + more + job.dependencies.words + Words{"-c"} + output;
-    const Outcome outcome = is_trial
-                                ? job.run(command)
-                                : Outcome{run_attached(job.with_source(command), job.input), {}};
+    Outcome outcome = is_trial ? job.run(command)
+                               : Outcome{run_attached(job.with_source(command), job.input), {}};
     const int status = outcome.status;
-    if (status == 0) say(outcome.output);
-    if (status == 0 && job.dependencies.is_wanted) extend_dependencies(options_, job.dependencies);
-    return status;
+    if (status != 0) return status;
+    const Words files = compiler_->target().dialect->take_listing({}, {}, outcome.output);
+    if (!files.empty()) show_dependencies(job.dependencies, {files.begin() + 1, files.end()});
+    say(outcome.output);
+    if (job.dependencies.is_wanted || !job.dependencies.shown_after.empty())
+      extend_dependencies(options_, job.dependencies);
+    return 0;
   }
 
   int compile_each() {
@@ -220,13 +266,19 @@ class Launcher {
         continue;
       }
       const fs::path object = command_.output.empty()
-                                  ? fs::u8path(argument.text()).filename().replace_extension(".o")
+                                  ? fs::u8path(command_.object_folder) /
+                                        fs::u8path(argument.text())
+                                            .filename()
+                                            .replace_extension(command_.object_extension)
                                   : fs::u8path(command_.output);
       status = std::max(status, compile(argument, object, object));
     }
     if (std::none_of(rest.begin(), rest.end(), is_input)) return status;
-    return std::max(status, run_attached(compile_command() + Words{"-c"} + to_words(rest) +
-                                         command_.dependencies.words));
+    const Words folder =
+        command_.object_folder.empty() ? Words{} : Words{"-o", command_.object_folder};
+    return std::max(
+        status, run_attached(options_.launcher + own_command(Words{"-c"} + folder + to_words(rest) +
+                                                             command_.dependencies.words)));
   }
 
   // Named as GCC names a link line's side files, unless that would replace something.
@@ -259,9 +311,9 @@ class Launcher {
       argument = {Argument::other_input, {object.u8string()}, {}};
     }
     if (status != 0) return status;
+    const Words quiet = is_for_cl() ? Words{} : compiler_->unused_option_flags();
     return run_link(options_, link,
-                    options_.compiler + compiler_->unused_option_flags() +
-                        to_words(link.arguments) + output_flags(command_));
+                    own_command(quiet + to_words(link.arguments) + output_flags(command_)));
   }
 
   const Options& options_;
@@ -293,15 +345,22 @@ void leave_other_languages(const Options& options, Command& command) {
 }  // namespace
 
 int launch(const Options& options) {
-  const Words arguments = with_fortran_source(expand_responses(options.arguments));
-  Command command = parse_command(options.no_cmake_pch ? without_cmake_pch(arguments) : arguments);
+  if (const fs::path image = output_of_microsoft_link(options.compiler + options.arguments);
+      !image.empty()) {
+    const int status = run_attached(options.launcher + options.compiler + options.arguments);
+    if (status == 0) warn_of_crossings(image, {});
+    return status;
+  }
+  const Dialect& dialect = dialect_of(options.compiler.front(), options.arguments);
+  const Words arguments = with_fortran_source(dialect.expand(options.arguments));
+  Command command = dialect.parse(options.no_cmake_pch ? without_cmake_pch(arguments) : arguments);
   leave_other_languages(options, command);
   const bool makes_objects = command.mode >= Command::compile &&
                              std::none_of(command.arguments.begin(), command.arguments.end(),
                                           [](auto& each) { return each.kind == Argument::header; });
   if (command.mode != Command::query &&
       has_role(options, command, makes_objects ? Role::observed : Role::held))
-    return Launcher(options, std::move(command)).run();
+    return Launcher(with_clang_cl(options), std::move(command)).run();
 
   const Words plain = options.launcher + options.compiler + without_cmake_pch(options.arguments);
   const bool links = command.mode == Command::link &&

@@ -27,6 +27,8 @@ Words freestanding_flags(const Compiler& compiler) {
       format_of(target.container).needs_unwind_records
           ? Words{"-fno-ident", "-fasynchronous-unwind-tables"}
           : split_response("-fPIC -fno-plt -fno-asynchronous-unwind-tables -fno-unwind-tables");
+  // Each string would be a COMDAT of its own, with a global name.
+  if (target.container == Container::msvc) flags.emplace_back("-fwritable-strings");
   return flags + Words{compiler.size_flag()} +
          compiler_flags(levels_of(target.arch).front()).front() +
          architecture(target.arch).loader_flags;
@@ -56,14 +58,14 @@ std::string compile_part(const Compiler& compiler, const std::string& file, cons
   const fs::path object = folder.path() / "part.o";
   const CompilerTarget& target = compiler.target();
   const fs::path loader = folder.path() / "loader";
-  const char* const system = target.container == Container::coff ? "windows" : "linux";
+  const char* const system = target.container == Container::elf ? "linux" : "windows";
   Words command = target.bare_command + flags + Words{"-DISAKIT_DIGEST=" ISAKIT_LOADER_DIGEST};
   for (const fs::path& each : {folder.path() / "isa/include", loader, loader / "os" / system,
                                loader / "arch" / architecture(target.arch).identifier / system}) {
     command.push_back("-I" + each.u8string());
   }
   const Outcome outcome =
-      run_captured(command + Words{"-c", (loader / file).u8string(), "-o", object.u8string()});
+      target.run(command + Words{"-c", (loader / file).u8string(), "-o", object.u8string()});
   if (outcome.status != 0) {
     throw Error("the compiler cannot build isakit's loader. It said:\n" +
                 std::string(trim(outcome.output)));
@@ -78,7 +80,8 @@ void add_part(Object& object, const Compiler& compiler, const Cache& cache, cons
   const std::string key = "loader " ISAKIT_LOADER_DIGEST "\n" + compiler.target().identity + "\n" +
                           file + join(flags, "\n");
   const Object part =
-      read_object(cache.get(key, [&] { return compile_part(compiler, file, flags); }));
+      read_object(cache.get(key, [&] { return compile_part(compiler, file, flags); }),
+                  compiler.target().container);
   std::string group;
   for (const Symbol& symbol : part.symbols) {
     if (!symbol.is_local() && symbol.is_defined() && (group.empty() || symbol.name < group)) {

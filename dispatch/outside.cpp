@@ -61,6 +61,28 @@ bool has_weak_names(const Job& job, const Words& files) {
          !weak_names(read_object(read_file(object))).empty();
 }
 
+void rewrite_with_record(const Job& job, const UseRecord& record, bool stays_intermediate) {
+  Object object = read_object(read_file(job.output));
+  const std::pair size(object.sections.size(), object.symbols.size());
+  add_use_records(object, {record});
+  if (!stays_intermediate) {
+    mark_weak_names(object, weak_names(object));
+    add_address_aliases(object, job.listed_set());
+  }
+  if (size != std::pair(object.sections.size(), object.symbols.size()))
+    replace_file(job.output, write_object(object));
+}
+
+// The object may be Microsoft's compiler's, which isacc does not take apart.
+void append_record(const Job& job, const UseRecord& record) {
+  Object added;
+  added.container = job.compiler.target().container;
+  add_use_records(added, {record});
+  for (const Section& section : added.sections)
+    replace_file(job.output,
+                 format_of(added.container).add_section(read_file(job.output), section));
+}
+
 }  // namespace
 
 // The source is read as the set would read it. One with flags of its own may not get through that.
@@ -78,8 +100,9 @@ int mark_outside_source(const Job& job, const std::function<int(const Words&)>& 
   on_failure.add(job.output);
   const Words files = files_read_by(job);
   const UseRecord record = uses_from_outside(job, files);
-  const bool stays_intermediate =
-      uses_lto(job.inherited) && record.uses.empty() && !has_weak_names(job, files);
+  const bool is_only_added_to = format_of(job.compiler.target().container).add_section != nullptr;
+  const bool stays_intermediate = uses_lto(job.inherited) && record.uses.empty() &&
+                                  (is_only_added_to || !has_weak_names(job, files));
   if (uses_lto(job.inherited) && !stays_intermediate) {
     job.cache.note_once(
         "link-time optimisation (LTO) is off for sources outside a set that use ISA-dependent "
@@ -87,15 +110,11 @@ int mark_outside_source(const Job& job, const std::function<int(const Words&)>& 
     if (const int status = compile({"-fno-lto", "-w"})) return status;
   }
   try {
-    Object object = read_object(read_file(job.output));
-    const std::pair size(object.sections.size(), object.symbols.size());
-    add_use_records(object, {record});
-    if (!stays_intermediate) {
-      mark_weak_names(object, weak_names(object));
-      add_address_aliases(object, job.listed_set());
+    if (is_only_added_to) {
+      append_record(job, record);
+    } else {
+      rewrite_with_record(job, record, stays_intermediate);
     }
-    if (size != std::pair(object.sections.size(), object.symbols.size()))
-      replace_file(job.output, write_object(object));
   } catch (const FormatError& error) {
     if (!record.uses.empty()) {
       throw Error("cannot record its ISA-dependent declarations in the object that " +

@@ -5,6 +5,7 @@
 #include "dispatch/checks/inspect.hpp"
 #include "dispatch/checks/layouts.hpp"
 #include "dispatch/checks/lost_paths.hpp"
+#include "dispatch/checks/microsoft_variables.hpp"
 #include "dispatch/checks/sharing.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/ladder.hpp"
@@ -32,8 +33,8 @@ Object empty_object(const Job& job) {
       if (contains(option.front(), "-protection")) command += option;
     }
   }
-  run_captured(command + Words{"-c", "-x", "c", null_device, "-o", file.u8string()});
-  return read_object(read_file(file));
+  job.compiler.target().run(command + Words{"-c", "-x", "c", null_device, "-o", file.u8string()});
+  return read_object(read_file(file), job.compiler.target().container);
 }
 
 // A configure step compiles such a program to ask about a flag, and may take any message for a no.
@@ -162,6 +163,7 @@ class Pipeline {
     const ManifestSet listed = job.listed_set();
     const DeclaredNames declared = declared_names(job, variants, survey);
     SourceFacts facts = inspect_source(job, variants, survey, declared);
+    check_microsoft_variables(variants.objects, job.set, facts, job.options.whole_program);
     facts.served_by = served_by_;
     facts.stand_ins = stand_ins(variants);
     if (!job.set.held && !job.set.is_on_call) facts.listed_set = &listed;

@@ -1,5 +1,10 @@
 add_library(isakit_formats STATIC
   coff/arrange.cpp
+  coff/codeview.cpp
+  coff/directives.cpp
+  coff/msvc.cpp
+  coff/msvc_arrange.cpp
+  coff/msvc_initialisers.cpp
   coff/normalise.cpp
   coff/object_reader.cpp
   coff/object_writer.cpp
@@ -13,6 +18,7 @@ add_library(isakit_formats STATIC
   isakit/uses.cpp
   object.cpp
   section_kinds.cpp
+  symbol_kinds.cpp
   unwind.cpp
 )
 target_link_libraries(isakit_formats PUBLIC isakit_isa)

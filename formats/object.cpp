@@ -3,6 +3,7 @@
 #include <array>
 
 #include "formats/bytes.hpp"
+#include "formats/coff/msvc.hpp"
 #include "formats/coff/object.hpp"
 #include "formats/elf/object.hpp"
 
@@ -10,8 +11,8 @@ namespace isakit {
 namespace {
 
 // In the order of Container.
-const std::array<ObjectFormat, 2>& formats() {
-  static const std::array all = {elf_format(), coff_format()};
+const std::array<ObjectFormat, 3>& formats() {
+  static const std::array all = {elf_format(), coff_format(), msvc_format()};
   return all;
 }
 
@@ -26,6 +27,11 @@ Object read_object(std::string_view bytes) {
     if (format.recognises(bytes)) return format.read(bytes);
   }
   throw FormatError("it is not an object file in a format that isakit knows");
+}
+
+Object read_object(std::string_view bytes, Container expected) {
+  const ObjectFormat& format = format_of(expected);
+  return format.recognises(bytes) ? format.read(bytes) : read_object(bytes);
 }
 
 std::string write_object(const Object& object) { return format_of(object.container).write(object); }

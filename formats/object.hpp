@@ -80,7 +80,7 @@ struct Object {
   Arch arch{};
   std::vector<Section> sections;
   std::vector<Symbol> symbols;
-  /// The GNU program properties by type, without those that tell of an ISA.
+  /// The GNU program properties by type, without those that tell of an ISA; or COFF's features.
   std::map<std::uint32_t, std::string> properties;
   bool has_landing_pads = false;  ///< indirect branches must land on ENDBR64 or BTI
 
@@ -99,8 +99,19 @@ struct ObjectFormat {
   bool (*recognises)(std::string_view bytes) = nullptr;
   Object (*read)(std::string_view bytes) = nullptr;
   std::string (*write)(const Object& object) = nullptr;
-  /// The names that the object itself tells the linker to export.
+  /// The names that the object itself tells the linker to export or to keep.
   std::vector<std::string> (*exported_names)(const Object& object) = nullptr;
+
+  // A format may lack these.
+
+  /// Makes one source's objects agree on what a format numbers or does once for each object.
+  /// `is_optional` says that the program also runs on CPUs that run none of them.
+  void (*reconcile)(const std::vector<Object*>& variants, bool is_optional) = nullptr;
+  /// Makes the link fail if another object gives that key another value.
+  void (*require_agreement)(Object& object, const std::string& key,
+                            const std::string& value) = nullptr;
+  /// Adds a section with no symbol or relocation, to an object that `read` need not understand.
+  std::string (*add_section)(std::string bytes, const Section& section) = nullptr;
 
   bool can_interpose = false;         ///< another image's function can replace one of a library
   bool can_prelink = false;           ///< linkers can join objects into one
@@ -111,12 +122,16 @@ struct ObjectFormat {
   bool drops_grouped_lists = false;   ///< a start-up list is lost if it is in a group
   bool mixes_strings_and_pointers = false;  ///< in one read-only section
   std::string_view library_entry = {};  ///< a function that runs on loading, like an initialiser
+  std::string_view library_entry_refusal = "skip";  ///< the loader's stand-in for it
 };
 
 const ObjectFormat& format_of(Container container);
 
 /// Throws FormatError for what is damaged, or is no object of a supported kind.
 Object read_object(std::string_view bytes);
+
+/// The same, where two formats look alike and the compiler's is known.
+Object read_object(std::string_view bytes, Container expected);
 
 std::string write_object(const Object& object);
 

@@ -4,6 +4,7 @@
  *   start       selects; in a library it also returns below the baseline
  *   require     selects, or ends the process
  *   skip        does nothing: an initialiser that the selected variant lacks
+ *   load        stands in for DllMain, in Microsoft's ABI
  *   missing     reports the function whose name is in the second argument register
  *   unresolved  an ifunc resolver for an ifunc that cannot run
  *   import      raises ImportError
@@ -29,8 +30,10 @@
 
 #ifdef __ELF__
         .section .init_array.00000, "aw", %init_array
-#else
+#elif defined(__MINGW64__)
         .section .ctors.65535, "w"
+#else
+        .section .CRT$XCA00000, "dr"
 #endif
         .balign 8
         .quad OWN(start)

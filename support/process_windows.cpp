@@ -133,7 +133,9 @@ class Child {
     auto first = words.begin() + 1;
     if (!starts_with(*first, "-") && find_program(*first)) ++first;
     const fs::path file = folder_.emplace("isacc-").path() / "arguments";
-    write_file(file, join_response({first, words.end()}));
+    const Words rest(first, words.end());
+    write_file(file, is_named_as_cl(*(first - 1)) ? "\xef\xbb\xbf" + windows_command_line(rest)
+                                                  : join_response(rest));
     words.erase(first, words.end());
     return words + Words{"@" + file.u8string()};
   }

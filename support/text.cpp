@@ -7,6 +7,8 @@
 #include <memory>
 #include <numeric>
 
+#include "support/microsoft_names.hpp"
+
 namespace isakit {
 namespace {
 
@@ -121,7 +123,8 @@ std::string_view nearest(std::string_view text, const std::vector<std::string_vi
 std::string demangle(std::string_view symbol) {
   // The demangler recurses, and a hostile name could exhaust the stack.
   constexpr std::size_t longest = 4096;
-  std::string name(symbol);
+  if (const auto microsoft = read_microsoft_name(symbol)) return microsoft->readable;
+  std::string name(undecorated(symbol));
   if (!starts_with(name, "_Z") || name.size() > longest) return name;
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);

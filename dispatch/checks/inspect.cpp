@@ -5,6 +5,7 @@
 
 #include "dispatch/checks/symbol_names.hpp"
 #include "dispatch/compilers/flags.hpp"
+#include "formats/symbol_kinds.hpp"
 #include "support/files.hpp"
 #include "support/glob.hpp"
 #include "support/text.hpp"
@@ -81,7 +82,7 @@ void check_dumps(const Job& job, std::size_t isa, bool instantiations) {
     const fs::path file = folder.path() / "sample";
     write_file(file, sample);
     const auto compile = [&](const Words& flags) {
-      run_captured(command + flags + Words{file.u8string()});
+      target.run(command + flags + Words{file.u8string()});
     };
     Inspection found;
     try {
@@ -90,9 +91,11 @@ void check_dumps(const Job& job, std::size_t isa, bool instantiations) {
     } catch (const Error&) {
       refuse_dumps(job);
     }
-    // Windows passes every vector in memory.
-    if (instantiations ? found.instantiated.count("_Z1fIiET_S0_") == 0
-                       : found.wide.count("f") == 0 && target.container == Container::elf)
+    const char* const instance =
+        target.container == Container::msvc ? "??$f@H@@YAHH@Z" : "_Z1fIiET_S0_";
+    // MinGW passes every vector in memory.
+    if (instantiations ? found.instantiated.count(instance) == 0
+                       : found.wide.count("f") == 0 && target.container != Container::coff)
       refuse_dumps(job);
     return std::string();
   });
@@ -148,8 +151,8 @@ void name_wide_symbols(const Job& job, const Variants& variants, const Survey& s
   NameIndex carriers;
   for (const auto& [name, cause] : survey.wide_vectors().carriers) carriers.add(name, cause);
   for (const auto& [name, is_wide] : survey.wide_vectors().functions) {
-    // Windows passes every vector in memory.
-    if (is_wide && job.compiler.target().container == Container::elf) carriers.add(name);
+    // MinGW passes every vector in memory.
+    if (is_wide && job.compiler.target().container != Container::coff) carriers.add(name);
   }
   for_each_global(variants.objects, [&](const Symbol& symbol, bool is_merged) {
     const std::string* const cause =
@@ -178,8 +181,11 @@ void run_passes(const Job& job, const Variants& variants, const Survey& survey,
   const std::size_t widest =
       *std::max_element(compiled.rbegin(), compiled.rend(),
                         [&](auto a, auto b) { return bytes_at(a) < bytes_at(b); });
+  // In Microsoft's C, `extern` makes an inline function one that other files rely on.
+  const bool has_extern_inline =
+      job.compiler.target().container == Container::msvc && language_of(job.source) == "c";
   const Causes causes{
-      survey.text().may_emit_for_others &&
+      (survey.text().may_emit_for_others || has_extern_inline) &&
           std::any_of(variants.objects.begin(), variants.objects.end(), has_inline_functions),
       survey.wide_vectors().is_used && !job.options.whole_program &&
           bytes_at(widest) > bytes_at(0)};
@@ -198,7 +204,7 @@ void run_passes(const Job& job, const Variants& variants, const Survey& survey,
 bool has_merged_symbols(const Variants& variants) {
   return std::any_of(variants.objects.begin(), variants.objects.end(), [](const Object& object) {
     return std::any_of(object.symbols.begin(), object.symbols.end(), [&](const Symbol& symbol) {
-      return starts_with(symbol.name, "_Z") || is_inline_function(object, symbol);
+      return is_mangled(symbol.name) || is_inline_function(object, symbol);
     });
   });
 }

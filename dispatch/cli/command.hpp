@@ -1,4 +1,4 @@
-// A GCC or Clang command line, taken apart.
+// A command line, taken apart. parse_command() reads GCC's and Clang's.
 #pragma once
 
 #include <string>
@@ -24,6 +24,7 @@ struct DependencyRequest {
   bool has_phony_targets = false;     ///< -MP
   std::string file;                   ///< empty for the default
   Words targets;                      ///< as Make reads them; empty for the default
+  std::string shown_after;            ///< if the paths are to be printed, what goes before each
   Words words;                        ///< all of the above, as it was given
 };
 
@@ -38,6 +39,9 @@ struct Command {
   bool has_compile_flag = false;
   std::vector<Argument> arguments;  ///< without -c, -o, -x and the options in `dependencies`
   std::string output;
+  std::string object_folder,
+      object_extension = ".o";  ///< for the objects that `output` does not name
+  bool precompiles = false;     ///< a header, on the way to an object
   DependencyRequest dependencies;
 
   /// The options alone, one entry for each.

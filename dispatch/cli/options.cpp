@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "dispatch/cli/dialect.hpp"
 #include "isa/architecture.hpp"
 #include "support/glob.hpp"
 #include "support/process.hpp"
@@ -98,7 +99,7 @@ struct Option {
   void (*apply)(Options&, const std::string&);
 };
 
-const std::array<Option, 22> known_options = {{
+const std::array<Option, 23> known_options = {{
     {"--isas", "LIST",
      "ISAs or CPUs, lowest first, with commas between, or auto (default: every level)", set_isas},
     {"--set", "NAME", "the set that the sources belong to (default: main)", set_name},
@@ -127,6 +128,9 @@ const std::array<Option, 22> known_options = {{
     {"--jobs", "N", "compile at most N variants at once (default: as the build allows)", set_jobs},
     {"--launcher", "WORD", "put WORD before the compiler in each compile",
      add_to<&Options::launcher>},
+    {"--clang-cl", "PROGRAM",
+     "where the compiler is Microsoft's cl, compile the variants with this",
+     [](Options& options, const std::string& program) { options.clang_cl = program; }},
     {"--depend", "FILE", "add FILE to the dependency file", add_to<&Options::extra_dependencies>},
     {"--work-dir", "DIR", "keep the cache in DIR, and give each note once for all who share it",
      [](Options& options, const std::string& folder) { options.work_dir = fs::u8path(folder); }},
@@ -202,6 +206,15 @@ bool is_named(const std::string& program, std::initializer_list<std::string_view
          names.end();
 }
 
+void translate_flags_for(const Dialect& dialect, Options& options) {
+  std::vector<std::pair<Isa, std::string>> translated;
+  for (const auto& [isa, flag] : options.flags_for) {
+    const Words words = to_words(dialect.parse({flag}).arguments);
+    for (const std::string& word : words) translated.emplace_back(isa, word);
+  }
+  options.flags_for = std::move(translated);
+}
+
 void read_command(const Words& words, std::size_t at, Options& options) {
   if (at == words.size()) {
     throw Error(
@@ -214,8 +227,11 @@ void read_command(const Words& words, std::size_t at, Options& options) {
   options.compiler = {words[at++]};
   // The CMake functions put flags for compile_commands.json between these marks.
   constexpr std::string_view first_mark = "-DISAKIT_FOR_EDITORS";
-  const Words given(words.begin() + static_cast<std::ptrdiff_t>(at), words.end());
-  const Words expanded = expand_responses(given);
+  Words given(words.begin() + static_cast<std::ptrdiff_t>(at), words.end());
+  const Dialect& dialect = dialect_of(options.compiler.front(), given);
+  given = dialect.with_environment(given);
+  if (&dialect != &gcc_dialect()) translate_flags_for(dialect, options);
+  const Words expanded = dialect.expand(given);
   const bool has_marks = std::count(expanded.begin(), expanded.end(), first_mark) != 0;
   bool is_for_editors = false;
   for (const std::string& word : has_marks ? expanded : given) {

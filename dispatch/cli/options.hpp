@@ -37,7 +37,9 @@ struct Options {
   Words extra_dependencies;
   Words launcher;  ///< such as ccache
   Words compiler;
-  Words arguments;  ///< for --run-as, the whole command
+  std::string clang_cl;  ///< that stands in for Microsoft's cl
+  Words replaced;        ///< that cl, once `compiler` is the stand-in
+  Words arguments;       ///< for --run-as, the whole command
 };
 
 /// Throws UsageError.

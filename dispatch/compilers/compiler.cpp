@@ -17,9 +17,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 15> target_options = {
-    "--target", "-target",  "--sysroot", "-isysroot", "-B",    "--gcc-", "-gcc-toolchain", "-specs",
-    "--specs",  "--config", "-arch",     "-m32",      "-mx32", "-mabi=", "-mbig-endian"};
+constexpr std::array<std::string_view, 16> target_options = {
+    "--target",       "-target", "--sysroot",    "-isysroot",     "-B",    "--gcc-",
+    "-gcc-toolchain", "-specs",  "--specs",      "--config",      "-arch", "-m32",
+    "-mx32",          "-mabi=",  "-mbig-endian", "--driver-mode="};
 
 struct Family {
   std::string_view macro;
@@ -27,7 +28,8 @@ struct Family {
 };
 
 // The first whose macro is defined, since others define GCC's too.
-constexpr std::array families = {Family{"__clang__", make_clang}, Family{"__GNUC__", make_gcc}};
+constexpr std::array families = {Family{"_MSC_VER", make_clang_cl}, Family{"__clang__", make_clang},
+                                 Family{"__GNUC__", make_gcc}};
 
 Words listing_options() { return {"-dM", "-E", "-x", "c", null_device}; }
 
@@ -49,8 +51,9 @@ bool may_be_a_wrapper(const std::string& program) {
 }
 
 // The predefined macros, and a line with a space first for each system folder.
-std::string describe_compiler(const Words& command) {
-  const Outcome outcome = run_captured(command + Words{"-v"} + listing_options());
+std::string describe_compiler(const CompilerTarget& target) {
+  const Words& command = target.bare_command;
+  const Outcome outcome = target.run(command + Words{"-v"} + listing_options());
   const Macros macros = read_macros(outcome.output);
   if (outcome.status != 0 || macros.empty()) {
     throw Error(quoted(join(command, " ")) + " does not answer as GCC and Clang do: it said " +
@@ -94,7 +97,9 @@ bool read_platform(const Macros& macros, CompilerTarget& target) {
     if (!has(each.macro)) continue;
     target.arch = each.id;
     if (has("__MINGW64__") && each.has_windows) target.container = Container::coff;
-    return target.container == Container::coff || (has("__ELF__") && has("__linux__"));
+    if (has("_MSC_VER") && each.has_windows && !has("__arm64ec__"))
+      target.container = Container::msvc;
+    return target.container != Container::elf || (has("__ELF__") && has("__linux__"));
   }
   return false;
 }
@@ -121,11 +126,24 @@ std::string first_error(std::string_view output) {
   return quoted(trim(found == lines.end() ? lines.back() : *found));
 }
 
+Words CompilerTarget::spelled(const Words& command) const {
+  auto first = std::find(command.begin(), command.end(), bare_command.front());
+  if (first != command.end()) ++first;
+  return Words(command.begin(), first) + dialect->spell({first, command.end()});
+}
+
 bool is_toolchain_header(const CompilerTarget& target, std::string_view path) {
   const std::string normal = fs::u8path(path).lexically_normal().generic_u8string();
   if (matches_any(
           {"*/c++/[0-9]*/*", "*/c++/v1/*", "*/lib/gcc*/include*/*", "*/lib*/clang/*/include/*"},
           normal)) {
+    return true;
+  }
+  // Visual Studio's C++ library and Windows' C library, also as xwin lays them out.
+  if (target.container == Container::msvc &&
+      matches_any({"*/vc/tools/msvc/*/include/*", "*/windows kits/*/include/*", "*/crt/include/*",
+                   "*/sdk/include/ucrt/*"},
+                  lower_case(normal))) {
     return true;
   }
   return std::any_of(target.system_folders.begin(), target.system_folders.end(), [&](auto& folder) {
@@ -156,8 +174,9 @@ std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Wor
   CompilerTarget target;
   target.bare_command = std::move(command);
   sort_options(options, target);
+  target.dialect = &dialect_of(target.bare_command.front(), target.bare_command);
   target.identity = stamp_of(target.bare_command.front()) + "\n" + join(target.bare_command, "\n");
-  const auto describe = [&] { return describe_compiler(target.bare_command); };
+  const auto describe = [&] { return describe_compiler(target); };
   const std::string description = may_be_a_wrapper(target.bare_command.front())
                                       ? describe()
                                       : cache.get("macros\n" + target.identity, describe);
@@ -175,11 +194,11 @@ std::unique_ptr<Compiler> identify_compiler(Words command, const std::vector<Wor
   throw Error(
       quoted(join(target.bare_command, " ")) +
       " builds for a platform that isacc cannot rewrite objects for. It supports 64-bit Linux on " +
-      architecture_titles("and") + ", and MinGW on x86-64. Build without isacc here.");
+      architecture_titles("and") + ", and Windows on x86-64. Build without isacc here.");
 }
 
 Outcome Compiler::list_macros(const Words& flags) const {
-  return run_captured(target_.bare_command + target_.machine_options + flags + listing_options());
+  return target_.run(target_.bare_command + target_.machine_options + flags + listing_options());
 }
 
 // A compiler that predates a CPU can still use its features.
@@ -202,7 +221,7 @@ std::string Compiler::try_flags(const Isa& isa) const {
   std::string complaint;
   for (const Words& flags : compiler_flags(isa)) {
     const Words command = target_.bare_command + target_.machine_options + flags;
-    const Outcome outcome = run_captured(command + listing_options());
+    const Outcome outcome = target_.run(command + listing_options());
     if (outcome.status == 0) {
       check_macros(isa, read_macros(outcome.output), command);
       return join(flags + tuning_for(isa), " ") + "\n" + outcome.output;

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "dispatch/cli/dialect.hpp"
 #include "dispatch/compilers/cache.hpp"
 #include "formats/isakit/manifest.hpp"
 #include "support/process.hpp"
@@ -33,6 +34,12 @@ struct CompilerTarget {
   Words machine_options;  ///< the rest of what could turn a feature on or off
   std::string version;
   std::string identity;  ///< changes when the compiler or its target does
+  const Dialect* dialect = &gcc_dialect();
+
+  /// `command` as the compiler takes it. A launcher may come before the compiler's name.
+  Words spelled(const Words& command) const;
+
+  Outcome run(const Words& command) const { return run_captured(spelled(command)); }
 };
 
 /// What an object file does not show.
@@ -130,6 +137,7 @@ bool is_toolchain_header(const CompilerTarget& target, std::string_view path);
 bool is_installed_header(const CompilerTarget& target, std::string_view path);
 
 std::unique_ptr<Compiler> make_clang(CompilerTarget target, const Cache& cache);
+std::unique_ptr<Compiler> make_clang_cl(CompilerTarget target, const Cache& cache);
 std::unique_ptr<Compiler> make_gcc(CompilerTarget target, const Cache& cache);
 
 }  // namespace isakit

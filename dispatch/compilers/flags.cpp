@@ -198,7 +198,8 @@ Words without_cmake_pch(const Words& arguments) {
     if (at + 3 < arguments.size() && arguments[at] == "-Xclang" &&
         arguments[at + 1] == "-include-pch" && contains(arguments[at + 3], "cmake_pch.")) {
       at += 3;
-    } else if (arguments[at] != "-Winvalid-pch") {
+    } else if (arguments[at] != "-Winvalid-pch" &&
+               !matches_glob("[-/]Yu*cmake_pch.*", arguments[at])) {
       kept.push_back(arguments[at]);
     }
   }

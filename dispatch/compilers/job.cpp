@@ -1,6 +1,7 @@
 #include "dispatch/compilers/job.hpp"
 
 #include <algorithm>
+#include <cstdio>
 
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
@@ -89,12 +90,12 @@ Words Job::command_for(std::size_t isa) const {
 Outcome Job::run(const Words& command) const { return run_captured(with_source(command), input); }
 
 Words Job::with_source(const Words& command) const {
-  if (input.empty()) return command + to_words({source});
+  if (input.empty()) return compiler.target().spelled(command + to_words({source}));
   const Words beside =
       source.text() == "-"
           ? Words{}
           : Words{"-iquote", (fs::u8path(source.text()).parent_path() / ".").u8string()};
-  return command + beside + Words{"-x", language_of(source), "-"};
+  return compiler.target().spelled(command + beside + Words{"-x", language_of(source), "-"});
 }
 
 Words Job::pass_for(std::size_t isa) const {
@@ -138,8 +139,17 @@ bool Job::keeps_intermediate_code() const {
          reason_against_lto().empty();
 }
 
+void show_dependencies(const DependencyRequest& request, const Words& paths) {
+  if (request.shown_after.empty()) return;
+  for (const std::string& path : paths) std::puts((request.shown_after + path).c_str());
+  std::fflush(stdout);
+}
+
 void write_dependencies(const Job& job, const Words& paths) {
   const DependencyRequest& request = job.dependencies;
+  if (!paths.empty())
+    show_dependencies(request,
+                      Words(paths.begin() + 1, paths.end()) + job.options.extra_dependencies);
   if (!request.is_wanted || is_fortran(job.source)) return;  // whose first variant has written it
   const Words listed = request.omits_system_headers ? without_system_headers(job, paths) : paths;
   replace_file(fs::u8path(request.file),

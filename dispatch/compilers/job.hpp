@@ -30,7 +30,7 @@ struct Job {
     return set_for(options, compiler.target().arch, Role::dispatched);
   }
 
-  /// `command`, with the source.
+  /// `command`, with the source, as the compiler takes it.
   Words with_source(const Words& command) const;
 
   /// The compiler and the options for the ISA at that position in the set.
@@ -58,6 +58,9 @@ struct Job {
 /// The options that `isa` adds to the inherited ones.
 Words options_for(const Options& options, const Compiler& compiler,
                   const std::vector<Words>& inherited, const Isa& isa, bool is_held);
+
+/// Prints the paths, if the request is for that.
+void show_dependencies(const DependencyRequest& request, const Words& paths);
 
 /// Writes the dependency file for these paths, if one is wanted.
 void write_dependencies(const Job& job, const Words& paths);

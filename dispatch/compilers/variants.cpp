@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/diagnostics.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/job_slots.hpp"
@@ -85,8 +84,7 @@ class VariantCompiler {
     if (alone == 0 || variants_.status() == 0) compile_from(alone, isas.size() - alone);
     // In the order of the ISAs, whichever ended first.
     for (const std::size_t isa : isas) {
-      for (std::string& file :
-           read_prerequisites(as_utf8(read_if_there(with_extension(own_object(isa), ".d"))))) {
+      for (std::string& file : files_[isa]) {
         if (file != null_device && seen_.insert(file).second)
           variants_.files.push_back(std::move(file));
       }
@@ -94,6 +92,8 @@ class VariantCompiler {
   }
 
  private:
+  const Dialect& dialect() const { return *job_.compiler.target().dialect; }
+
   fs::path own_object(std::size_t isa) const {
     constexpr std::size_t longest = 40;
     const std::string name = as_suffix(job_.set.isas[isa].name);
@@ -121,8 +121,7 @@ class VariantCompiler {
     if (job_.keeps_intermediate_code() && job_.compiler.makes_fat_lto_objects())
       command += lto_flags(job_.inherited) + Words{"-ffat-lto-objects"};
     command += {"-c", "-o", object.u8string()};
-    if (!is_fortran(job_.source))
-      return command + Words{"-MD", "-MF", rules.u8string(), "-MT", "object"};
+    if (!is_fortran(job_.source)) return command + dialect().listing_flags(rules);
     return variants_.compiled().empty() ? with_own_rules(command) : without_module_files(command);
   }
 
@@ -148,8 +147,11 @@ class VariantCompiler {
       outcome = job_.run(command_for(isa, object));
       temporaries_.add(with_extension(object, ".gcda"));
     }
+    files_[isa] = dialect().take_listing(job_.source.text(), with_extension(own_object(isa), ".d"),
+                                         outcome.output);
     try {
-      if (outcome.status == 0) variants_.objects[isa] = read_object(read_file(object));
+      if (outcome.status == 0)
+        variants_.objects[isa] = read_object(read_file(object), job_.compiler.target().container);
       if (outcome.status == 0 && job_.keeps_intermediate_code())
         variants_.intermediate_code[isa] = intermediate_code(isa, object, outcome);
     } catch (const FormatError& error) {
@@ -187,6 +189,7 @@ class VariantCompiler {
   fs::path stem_;
   bool has_counters_ = false;
   std::optional<std::string> first_notes_;
+  std::map<std::size_t, Words> files_;  // that each ISA's compile read
   std::unordered_set<std::string> seen_;
   std::deque<TemporaryFolder> module_folders_;
   Cleanup temporaries_;

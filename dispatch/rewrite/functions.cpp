@@ -4,6 +4,7 @@
 
 #include "dispatch/rewrite/plan.hpp"
 #include "formats/section_kinds.hpp"
+#include "formats/symbol_kinds.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -124,7 +125,8 @@ class FunctionPlanner {
         if (reference.use == Reference::address && !is_initialiser_list(section) &&
             variant.function_at(reference.place) != nullptr) {
           plan_.taken_addresses[id][reference.place] |= section.is_code();
-          if (!contains(section.name, "_ZT")) compared_.insert(reference.symbol->name);
+          if (!contains(section.name, "_ZT") && !is_class_table(section.group))
+            compared_.insert(reference.symbol->name);
         }
       }
     }

@@ -11,7 +11,10 @@ namespace {
 
 void add_mark(Object& object, const std::string& name, std::string_view fault,
               std::string_view kind) {
-  if (!format_of(object.container).ranks_definitions || contains(name, "@")) return;
+  const ObjectFormat& format = format_of(object.container);
+  if (format.require_agreement != nullptr)
+    return format.require_agreement(object, name + "." + std::string(fault), std::string(kind));
+  if (!format.ranks_definitions || contains(name, "@")) return;
   Section section;
   section.name = ".rodata.isakit";
   section.flags = Section::loaded;

@@ -7,10 +7,10 @@
 namespace isakit {
 namespace {
 
-// To a linker, '@' starts a symbol version.
+// To an ELF linker, '@' starts a symbol version. In Microsoft's names it ends each part.
 std::string without_version_mark(std::string_view name) {
   std::string plain(name);
-  std::replace(plain.begin(), plain.end(), '@', '_');
+  if (!contains(name, "?")) std::replace(plain.begin(), plain.end(), '@', '_');
   return plain;
 }
 

@@ -159,7 +159,8 @@ Symbol Output::add_stub_code(const Stub& stub, const std::vector<Address>& targe
   }
   if (!runs_everywhere_) {
     const bool is_entry = !stub.names.empty() && least_name(stub) == format().library_entry;
-    if (stub.kind == Stub::gate || is_entry) recipe.refusal = loader("skip");
+    if (stub.kind == Stub::gate) recipe.refusal = loader("skip");
+    if (is_entry) recipe.refusal = loader(format().library_entry_refusal);
     if (stub.kind == Stub::resolver) recipe.refusal = loader("unresolved");
     if (stub.kind == Stub::python_module) recipe.refusal = loader("import");
   }

@@ -25,6 +25,19 @@ void refuse_unknown_relocations(const ManifestSet& set, const std::vector<Object
   }
 }
 
+// An ISA that another's object serves has no say.
+void reconcile(const ManifestSet& set, std::vector<Object>& variants, const SourceFacts& facts) {
+  std::vector<Object*> objects;
+  bool is_optional = set.is_on_call;
+  for (std::size_t isa = 0; isa < variants.size(); ++isa) {
+    if (isa < facts.served_by.size() && facts.served_by[isa] != isa) continue;
+    is_optional |= variants[isa].sections.empty();
+    if (!variants[isa].sections.empty()) objects.push_back(&variants[isa]);
+  }
+  if (objects.empty()) return;
+  if (const auto step = format_of(objects.front()->container).reconcile) step(objects, is_optional);
+}
+
 NameSet names_above_baseline(const Plan& plan) {
   NameSet names;
   for (const Variant& variant : plan.variants) {
@@ -45,6 +58,7 @@ NameSet names_above_baseline(const Plan& plan) {
 
 Object rewrite(const ManifestSet& set, std::vector<Object> variants, const SourceFacts& facts) {
   refuse_unknown_relocations(set, variants);
+  reconcile(set, variants, facts);
   separate_embedded_data(variants, machine_of(set.isas.front().arch));
   Plan plan(set, std::move(variants), facts);
   plan_functions(plan);

@@ -4,6 +4,7 @@
 
 #include "dispatch/rewrite/data_graph.hpp"
 #include "formats/section_kinds.hpp"
+#include "formats/symbol_kinds.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -46,8 +47,8 @@ bool is_kept_apart(const Plan& plan, const DataNode& node) {
   const SectionRef first = node.members.front();
   const std::string& name = plan.section(first).group;
   if (!node.is_root || name.empty() || plan.section(first).size() <= 1 ||
-      starts_with(name, "_ZTI") || starts_with(name, "_ZTS") ||
-      plan.facts.instantiated.count(name) != 0 || is_only_vtable(plan, first)) {
+      is_type_information(name) || plan.facts.instantiated.count(name) != 0 ||
+      is_only_vtable(plan, first)) {
     return false;
   }
   return plan.facts.dependent.count(name) != 0 || node.points_at_own_name ||
@@ -59,7 +60,7 @@ bool is_kept_apart(const Plan& plan, const DataNode& node) {
 bool can_have_own_name(const Plan& plan, const DataNode& node) {
   const Section& section = plan.section(node.members.front());
   return !plan.is_imported(section.group) &&
-         (starts_with(section.group, "_ZT") || plan.facts.dependent.count(section.group) == 0);
+         (is_class_table(section.group) || plan.facts.dependent.count(section.group) == 0);
 }
 
 class DataPlanner {

@@ -44,8 +44,9 @@ Object read_coff_object(std::string_view bytes);
 /// arrange_for_coff(), then write_coff_records().
 std::string write_coff_object(const Object& object);
 
-/// The sections and symbols as they stand. A COMDAT section's group is its own symbol's name.
-Object read_coff_records(std::string_view bytes);
+/// The sections and symbols as they stand. A COMDAT section's group is its own symbol's name. For
+/// Microsoft's ABI a section also keeps its selection, and an associative one has an owner.
+Object read_coff_records(std::string_view bytes, Container container = Container::coff);
 
 /// Adds what an ELF object would say: sizes, owners, and the names that pointers were written with.
 void normalise_coff(Object& object);

@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "formats/bytes.hpp"
-#include "formats/coff/object.hpp"
-#include "formats/coff/records.hpp"
+#include "formats/coff/msvc.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -13,8 +12,8 @@ namespace {
 using SymbolRecord = coff::SymbolRecord<std::int32_t>;
 
 // Optional hints that list symbols by position, which rewriting would falsify.
-constexpr std::array<std::string_view, 5> omitted_sections = {".llvm", ".gfids$", ".giats$",
-                                                              ".gljmp$", ".gehcont$"};
+constexpr std::array<std::string_view, 6> omitted_sections = {".llvm",   ".gfids$",   ".giats$",
+                                                              ".gljmp$", ".gehcont$", ".debug$H"};
 constexpr std::uint32_t kept_flags = coff::scn_info | coff::scn_remove | coff::scn_discardable |
                                      coff::scn_uncached | coff::scn_unpaged | coff::scn_shared;
 
@@ -48,8 +47,8 @@ std::int64_t take_field(std::string& bytes, std::uint64_t offset, std::size_t si
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : bytes_(bytes), is_big_(is_big(bytes)) {
-    object_.container = Container::coff;
+  Reader(std::string_view bytes, Container container) : bytes_(bytes), is_big_(is_big(bytes)) {
+    object_.container = container;
     object_.arch = Arch::x86_64;
     if (is_big_) {
       const auto header = load<coff::BigHeader>(bytes, 0);
@@ -68,10 +67,13 @@ class Reader {
     for (const auto& [id, fallback] : weak_symbols_) resolve_weak(id, fallback);
     read_groups();
     for (std::size_t index = 0; index < ids_.size(); ++index) read_relocations(index);
+    for (std::size_t index = 0; is_msvc() && index < ids_.size(); ++index) read_guard_table(index);
     return std::move(object_);
   }
 
  private:
+  bool is_msvc() const { return object_.container == Container::msvc; }
+
   std::uint64_t record_size() const {
     return is_big_ ? sizeof(SymbolRecord) : sizeof(coff::SymbolRecord<std::int16_t>);
   }
@@ -126,7 +128,7 @@ class Reader {
     section.name = section_name(header.name);
     const auto starts_it = [&](std::string_view start) { return starts_with(section.name, start); };
     if (std::any_of(omitted_sections.begin(), omitted_sections.end(), starts_it)) return;
-    if (starts_it(".debug$") || starts_it(".zdebug")) {
+    if ((starts_it(".debug$") && !is_msvc()) || starts_it(".zdebug")) {
       throw FormatError(
           "its debug information is CodeView or compressed, and only plain DWARF can be merged");
     }
@@ -168,6 +170,10 @@ class Reader {
     symbol.value = record.value;
     if (record.type == coff::type_function) symbol.type = Symbol::function;
     if (record.section == coff::section_absolute) symbol.special = Symbol::absolute;
+    if (is_msvc() && symbol.name == coff::features_symbol) {
+      object_.properties[coff_features_property] = bytes_of(record.value);
+      return count;
+    }
     if (record.section > 0) symbol.section = id_of(record.section);
     if (record.section > 0 && symbol.section == no_id) return count;
 
@@ -199,6 +205,7 @@ class Reader {
   void define_section(SectionId id, const coff::SectionDefinition& definition) {
     definitions_[id] = definition;
     Section& section = object_.sections[id];
+    if (is_msvc()) return set_selection(section, definition.selection % 16);
     const std::uint64_t size = definition.size;
     if (size == 0 || size > section.size() || align_up(size, section.alignment) < section.size()) {
       return;
@@ -250,6 +257,17 @@ class Reader {
       const std::int64_t high = is_big_ ? definition.parent_high : 0;
       const SectionId parent = id_of(high << 16 | definition.parent);
       if (parent != no_id) object_.sections[id].group = object_.sections[parent].group;
+      if (is_msvc() && parent != id) object_.sections[id].owner = parent;
+    }
+  }
+
+  void read_guard_table(std::size_t index) {
+    const coff::SectionHeader header = header_at(index);
+    for (const GuardTable& table : guard_tables) {
+      if (ids_[index] != no_id || section_name(header.name) != table.section) continue;
+      const std::string_view positions = claim(header.offset, header.size);
+      for (std::size_t at = 0; at < positions.size(); at += 4)
+        object_.symbols[symbol_id(load<std::uint32_t>(positions, at))].other |= table.mark;
     }
   }
 
@@ -303,9 +321,9 @@ bool is_coff_object(std::string_view bytes) {
                            load<std::uint16_t>(bytes, 0) == coff::machine_x86_64);
 }
 
-Object read_coff_records(std::string_view bytes) {
+Object read_coff_records(std::string_view bytes, Container container) {
   if (!is_coff_object(bytes)) throw FormatError("it is not a COFF object for x86-64");
-  return Reader(bytes).read();
+  return Reader(bytes, container).read();
 }
 
 Object read_coff_object(std::string_view bytes) {

@@ -1,10 +1,10 @@
 #include <algorithm>
+#include <cstddef>
 #include <limits>
 #include <unordered_map>
 
 #include "formats/bytes.hpp"
-#include "formats/coff/object.hpp"
-#include "formats/coff/records.hpp"
+#include "formats/coff/msvc.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 
@@ -31,17 +31,33 @@ std::uint16_t short_count(std::size_t count) {
 }
 
 std::uint32_t flags_of(const Section& section) {
-  auto flags = static_cast<std::uint32_t>(section.flags >> coff_flags_shift);
+  auto flags = static_cast<std::uint32_t>((section.flags & ~selection_mask) >> coff_flags_shift);
   if ((flags & coff::scn_info) == 0) {
     flags |= coff::scn_read | (section.is_code() ? coff::scn_code | coff::scn_execute
                                : section.type == Section::zeroed ? coff::scn_zeros
                                                                  : coff::scn_data);
   }
   if ((section.flags & Section::writable) != 0) flags |= coff::scn_write;
-  if (!section.group.empty()) flags |= coff::scn_comdat;
+  if (!section.group.empty() || selection_of(section) != 0) flags |= coff::scn_comdat;
   std::uint32_t power = 1;
   while (std::uint64_t{1} << (power - 1) < section.alignment) ++power;
   return flags | power << coff::alignment_shift;
+}
+
+// CRC-32 that starts from 0 and is not inverted. link.exe's incremental links compare it.
+std::uint32_t checksum_of(std::string_view bytes) {
+  static const auto table = [] {
+    std::array<std::uint32_t, 256> rows{};
+    for (std::uint32_t byte = 0; byte < rows.size(); ++byte) {
+      std::uint32_t& row = rows[byte] = byte;
+      for (int bit = 0; bit < 8; ++bit) row = row >> 1 ^ (row & 1) * 0xedb88320;
+    }
+    return rows;
+  }();
+  std::uint32_t sum = 0;
+  for (const char byte : bytes)
+    sum = table[(sum ^ static_cast<std::uint8_t>(byte)) & 0xff] ^ sum >> 8;
+  return sum;
 }
 
 // The order in the file is: the headers, each section followed by its relocations, the symbols, and
@@ -65,6 +81,12 @@ class Writer {
     for (SectionId id = 0; id < headers.size(); ++id) {
       add_contents(object_.sections[id], headers[id]);
       store(file_, start + id * sizeof(coff::SectionHeader), headers[id]);
+      if (is_msvc() && headers[id].offset != 0) {
+        store(symbols_,
+              (section_symbols_[id] + 1) * record_size() +
+                  offsetof(coff::SectionDefinition, checksum),
+              checksum_of(slice(file_, headers[id].offset, headers[id].size)));
+      }
     }
     store_header();
     store(names_, 0, narrow(names_.size()));
@@ -72,6 +94,8 @@ class Writer {
   }
 
  private:
+  bool is_msvc() const { return object_.container == Container::msvc; }
+
   void store_header() {
     const std::uint32_t sections = narrow(object_.sections.size()), offset = narrow(file_.size());
     if (is_big_) {
@@ -168,8 +192,8 @@ class Writer {
         constexpr std::size_t longest = 260;
         add_record(".file", 0, coff::section_debug, 0, coff::class_file,
                    symbol.name.substr(0, longest));
-      } else if (!symbol.is_local() && symbol.section != no_id &&
-                 object_.sections[symbol.section].group == symbol.name) {
+      } else if ((!symbol.is_local() || is_msvc()) && symbol.section != no_id &&
+                 !symbol.name.empty() && object_.sections[symbol.section].group == symbol.name) {
         leaders[symbol.section] = id;
       }
     }
@@ -179,6 +203,11 @@ class Writer {
       definition.size = narrow(section.size());
       definition.relocation_count = short_count(section.relocations.size());
       if (!section.group.empty()) definition.selection = coff::select_any;
+      if (selection_of(section) != 0) definition.selection = selection_of(section);
+      if (definition.selection == coff::select_associative) {
+        definition.parent = static_cast<std::uint16_t>(section.owner + 1);
+        definition.parent_high = static_cast<std::uint16_t>((section.owner + 1) >> 16);
+      }
       section_symbols_.push_back(add_record(section.name, 0, static_cast<std::int32_t>(id + 1), 0,
                                             coff::class_static, bytes_of(definition)));
       if (leaders[id] != no_id) add_symbol(leaders[id]);
@@ -194,6 +223,10 @@ class Writer {
 
   // Stores the addend in `bytes`, and returns the record, if one is needed.
   std::string encode(const Relocation& relocation, std::string& bytes) const {
+    if (relocation.type == coff_symbol_position) {
+      store(bytes, relocation.offset, symbol_indices_[relocation.symbol]);
+      return {};
+    }
     const auto* const kind =
         std::find_if(coff_relocation_kinds.begin(), coff_relocation_kinds.end(),
                      [&](const auto& each) { return each.type == relocation.type; });
@@ -219,7 +252,7 @@ class Writer {
   void add_contents(const Section& section, coff::SectionHeader& header) {
     header.flags = flags_of(section);
     // As GNU as does, since GNU ld warns where the copies of a variable differ in size.
-    const bool is_padded = section.is_loaded() && !section.is_code();
+    const bool is_padded = section.is_loaded() && !section.is_code() && !is_msvc();
     header.size = narrow(align_up(section.size(), is_padded ? section.alignment : 1));
     if (section.type == Section::zeroed || header.size == 0) return;
 

@@ -73,6 +73,7 @@ constexpr std::uint16_t type_function = 0x20;
 constexpr std::uint8_t class_external = 2, class_static = 3, class_label = 6, class_file = 103,
                        class_weak = 105;
 constexpr std::uint8_t select_unique = 1, select_any = 2, select_associative = 5;
+constexpr std::string_view features_symbol = "@feat.00";
 constexpr std::uint32_t weak_no_library = 1, weak_alias = 3;
 
 /// The digits of a long section name's offset, where seven decimal ones are too few.

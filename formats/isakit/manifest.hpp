@@ -51,8 +51,10 @@ struct CodeRole {
 std::optional<CodeRole> role_of_section(std::string_view name,
                                         const std::vector<ManifestSet>& sets);
 
+/// `msvc` is a COFF object for Microsoft's ABI and linkers. An image of either ABI is `coff`.
+enum class Container : std::uint8_t { elf, coff, msvc };
+
 /// The names that role_of_section() reads. PE allows a section's name only eight bytes.
-enum class Container : std::uint8_t { elf, coff };
 std::string loader_section_name(Container container);
 std::string stub_section_name(Container container, std::string_view id);
 std::string variant_section_name(Container container, std::string_view id, std::size_t isa);

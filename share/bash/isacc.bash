@@ -3,7 +3,7 @@
 _isacc() {
   local current=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} at
   local with_value='--isas --set --from --for --keep --hold --only --observe --exports
-    --allow-shared --allow-wide --jobs --launcher --depend --work-dir --run-as'
+    --allow-shared --allow-wide --jobs --launcher --clang-cl --depend --work-dir --run-as'
   local options="$with_value --whole-program --no-cmake-pch --list-features --print-isas --version
     --help"
   # The first word that belongs to no option is the compiler. bash splits words at '='.

@@ -6,7 +6,7 @@
 #ifndef ISAKIT_ISAKIT_H
 #define ISAKIT_ISAKIT_H
 
-#if defined(__GNUC__) && (defined(__linux__) || defined(_WIN64))
+#if (defined(__GNUC__) || defined(__clang__)) && (defined(__linux__) || defined(_WIN64))
 
 /* The details use C99, also in a project that asks for less. */
 #pragma GCC system_header

@@ -45,8 +45,15 @@ FUNCTION(require)
 FUNCTION(start)
         select $0
 
-/* It also stands in for DllMain, where 1 lets the library load. */
+/* DllMain lets the library load by returning 1, and a C initialiser by returning 0. Only
+ * Microsoft's ABI has gates for those. */
 FUNCTION(skip)
+#ifndef __MINGW64__
+        xor %eax, %eax
+        ret
+
+FUNCTION(load)
+#endif
         mov $1, %eax
         ret
 
