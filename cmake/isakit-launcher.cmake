@@ -47,6 +47,14 @@ function(_isakit_use_isacc target isacc)
   endif()
   _isakit_add_option(${target} --work-dir "${CMAKE_BINARY_DIR}/CMakeFiles/isakit")
   _isakit_add_option(${target} --depend "${isacc}")
+  _isakit_uses_cl(uses_cl)
+  if(uses_cl)
+    _isakit_add_option(${target} --clang-cl "${ISAKIT_CLANG_CL}")
+  endif()
+  # Microsoft's linkers cannot warn of what crosses the edge of a set, so isacc reads their output.
+  if(MSVC)
+    _isakit_link_through_isacc(${target} "${isacc}")
+  endif()
 endfunction()
 
 # As CMake finds a source: beside the CMakeLists.txt, or else in its build folder.

@@ -29,7 +29,7 @@ def build_wheel(
 ) -> str:
     with tempfile.TemporaryDirectory() as folder:
         wheel = Path(folder, build.build_wheel(folder, config_settings, metadata_directory))
-        if sys.platform == "linux":
+        if "linux" in wheel.name:
             wheel = _repaired(wheel)
         Path(wheel_directory).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(wheel, Path(wheel_directory, wheel.name))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,9 +27,11 @@ def get_include() -> str:
 
 def get_tool(name: str) -> str:
     """The path of isacc, isacheck or isapack."""
-    path = _PREFIX / "bin" / name
+    is_windows = sys.platform == "win32"
+    path = _PREFIX / "bin" / (f"{name}.exe" if is_windows else name)
     if not path.is_file():
-        raise ValueError(f"isakit has no tool {name!r}. It has isacc, isacheck and isapack.")
+        tools = "only isacc on Windows" if is_windows else "isacc, isacheck and isapack"
+        raise ValueError(f"isakit has no tool {name!r}. It has {tools}.")
     return str(path)
 
 

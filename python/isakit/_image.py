@@ -76,7 +76,7 @@ class Image:
 def _c_library() -> ctypes.CDLL:
     if sys.platform != "linux" or ctypes.sizeof(ctypes.c_void_p) != 8:
         raise NotImplementedError(
-            "isakit.selected works only on 64-bit Linux. Call isakit_selected from C instead."
+            "isakit.selected works only on 64-bit Linux and Windows. Call isakit_selected from C."
         )
     library = ctypes.CDLL(None)
     return library if hasattr(library, "dladdr") else ctypes.CDLL("libdl.so.2")

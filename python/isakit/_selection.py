@@ -6,30 +6,36 @@ import ctypes
 import os
 import re
 import struct
+import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
 
 from ._image import NOTE, Image, image_at, image_of
+from ._windows_image import sections_named
 
 _OWNER, _VERSION, _HELD = b"isakit\0", 1, 1
 _CHOICE, _START, _FLAGS, _LINES = 20, 24, 28, 32  # offsets in a record
 _PROXY_HEADER_SIZE = 56
 
 
-def _records(image: Image) -> Iterator[tuple[int, bytes]]:
-    for address, notes in image.contents(NOTE):
+def _records(path: str, areas: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    for address, notes in areas:
         at = 0
         while at + _CHOICE <= len(notes):
             owner_size, size, version = struct.unpack_from("=III", notes, at)
             if notes[at + 12 : at + 12 + owner_size] == _OWNER:
                 if version != _VERSION:
                     raise ValueError(
-                        f"{image.path} has a manifest of version {version}. Install a newer isakit."
+                        f"{path} has a manifest of version {version}. Install a newer isakit."
                     )
                 yield address + at, notes[at : at + _CHOICE + size]
+            if owner_size == 0:  # the linker's padding
+                at += 4
+                continue
             at += 12 + (owner_size + 3) // 4 * 4 + (size + 3) // 4 * 4
 
 
@@ -50,12 +56,14 @@ def _choice(image: Image, address: int, note: bytes) -> int:
     raise ValueError(f"{image.path} has a damaged manifest. Build it again.")
 
 
-def _sets_of(image: Image) -> dict[str, str]:
+def _sets_of(
+    records: Iterable[tuple[int, bytes]], choice_of: Callable[[int, bytes], int]
+) -> dict[str, str]:
     chosen = {}
-    for address, note in _records(image):
+    for address, note in records:
         name, identity, *isas = note[_LINES:].decode(errors="replace").split("\0")
         is_held = struct.unpack_from("=I", note, _FLAGS)[0] & _HELD
-        if not is_held and (choice := _choice(image, address, note)):
+        if not is_held and (choice := choice_of(address, note)):
             chosen[name, identity] = isas[choice - 1]
     # Two lists of ISAs under one name are two sets.
     counts = Counter(name for name, _ in chosen)
@@ -91,19 +99,29 @@ def _merged_wheel_of(image: Image) -> dict[str, str]:
     return {project: found[2]} if found and project else {}
 
 
-def _image_of_module(module: ModuleType) -> Image:
-    # The definition lies in the file that really runs, whatever __file__ says.
-    get_definition = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)
-    definition = get_definition(("PyModule_GetDef", ctypes.pythonapi))(module)
-    if definition and (image := image_at(definition)):
-        return image
+def _file_of(module: ModuleType) -> str:
     path = getattr(module, "__file__", None) or ""
     if not path.endswith(tuple(EXTENSION_SUFFIXES)):
         raise TypeError(
             f"{module.__name__!r} is not an extension module. Pass the compiled module itself, "
             "which a package often has under a name such as _core."
         )
-    return image_of(ctypes.CDLL(str(Path(path).absolute()), os.RTLD_NOLOAD | os.RTLD_LAZY))
+    return str(Path(path).absolute())
+
+
+def _sets_of_dll(module: ModuleType | ctypes.CDLL) -> dict[str, str]:
+    library = module if isinstance(module, ctypes.CDLL) else ctypes.CDLL(_file_of(module))
+    records = _records(library._name, sections_named(b".isakit", library._handle))
+    return _sets_of(records, lambda at, note: ctypes.string_at(_follow(at, note, _CHOICE), 1)[0])
+
+
+def _image_of_module(module: ModuleType) -> Image:
+    # The definition lies in the file that really runs, whatever __file__ says.
+    get_definition = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)
+    definition = get_definition(("PyModule_GetDef", ctypes.pythonapi))(module)
+    if definition and (image := image_at(definition)):
+        return image
+    return image_of(ctypes.CDLL(_file_of(module), os.RTLD_NOLOAD | os.RTLD_LAZY))
 
 
 def selected_in(module: ModuleType | ctypes.CDLL) -> dict[str, str]:
@@ -111,7 +129,10 @@ def selected_in(module: ModuleType | ctypes.CDLL) -> dict[str, str]:
         raise TypeError(
             f"isakit.selected needs a module, not a {type(module).__name__}. Import it first."
         )
+    if sys.platform == "win32":
+        return _sets_of_dll(module)
     image = image_of(module) if isinstance(module, ctypes.CDLL) else _image_of_module(module)
     if _proxys_project(image.path):
         raise TypeError(f"{image.path} is a merged wheel's proxy. Pass a module of that wheel.")
-    return _merged_wheel_of(image) | _sets_of(image)
+    records = _records(image.path, image.contents(NOTE))
+    return _merged_wheel_of(image) | _sets_of(records, partial(_choice, image))

@@ -27,6 +27,14 @@ def _pass_over_links(name: str) -> bool:
 
 
 def _become(name: str, words: list[str] | None = None) -> NoReturn:
+    if sys.platform == "win32":
+        import subprocess  # which a compile elsewhere should not wait for
+
+        try:
+            # There exec returns at once, and loses the tool's status.
+            sys.exit(subprocess.call([get_tool(name), *sys.argv[1:]]))
+        except ValueError as error:
+            sys.exit(f"{name}: {error} Run {name} on Linux, where it reads Windows files too.")
     # Python ignores these, and the tool and whatever it runs would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
@@ -35,6 +43,8 @@ def _become(name: str, words: list[str] | None = None) -> NoReturn:
 
 
 def isacc() -> NoReturn:
+    if sys.platform == "win32":
+        _become("isacc")
     own_name, *words = os.path.basename(sys.argv[0]), *sys.argv[1:]
     is_link = "isacc" not in own_name
     # Which word is the compiler only isacc knows, but no other word names a link to this script.

@@ -8,16 +8,23 @@ setup(ext_modules=[DispatchedExtension("fast", ["fast.c"])], cmdclass={"build_ex
 from __future__ import annotations
 
 import copy
+import logging
+import os
 import re
+import shutil
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from setuptools import Extension
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import PlatformError
 
 from . import get_include, get_tool
 
 __all__ = ["BuildExt", "DispatchedExtension"]
+
+_LOG = logging.getLogger(__name__)
 
 
 class DispatchedExtension(Extension):
@@ -66,6 +73,47 @@ def _through_isacc(run: Callable[..., None]) -> Callable[..., None]:
     return lambda words, **options: run(words if words[0] == isacc else [isacc, *words], **options)
 
 
+def _find_clang_cl(cl: str) -> str | None:
+    """Visual Studio's is in VC/Tools, with cl in VC/Tools/MSVC/VERSION/bin/HOST/TARGET."""
+    if named := os.environ.get("ISAKIT_CLANG_CL"):
+        return named
+    tools = Path(cl).parents
+    own = tools[5] / "Llvm/x64/bin/clang-cl.exe" if len(tools) > 5 else None
+    return str(own) if own and own.is_file() else shutil.which("clang-cl")
+
+
+def _dispatch_with_msvc(compiler: Any, ext: DispatchedExtension, platform: str) -> None:
+    if not compiler.initialized:
+        compiler.initialize()
+    clang_cl = _find_clang_cl(compiler.cc)
+    if platform != "win-amd64" or not clang_cl:
+        reason = (
+            "cl cannot compile the variants, and there is no clang-cl. Install Visual Studio's "
+            'component "C++ Clang Compiler for Windows", or set ISAKIT_CLANG_CL'
+            if platform == "win-amd64"
+            else f"isacc serves Windows only on x86-64, and this is {platform}"
+        )
+        # It would be built for a lower ISA than its sources were promised.
+        if ext.isas and ext.isas[0] not in ("auto", "x86-64") and platform == "win-amd64":
+            raise PlatformError(f"{ext.name} cannot be built for {ext.isas[0]}: {reason}.")
+        _LOG.warning("isakit: %s is an ordinary build, with one variant: %s.", ext.name, reason)
+        isa = {"win-amd64": "x86-64", "win-arm64": "aarch64"}.get(platform, "generic")
+        compiler.macros = [*compiler.macros, ("ISAKIT_ISA", f'"{isa}"')]
+        return
+    # Microsoft's linker cannot warn of what crosses the edge of a set, so isacc reads its output.
+    prefixes = {
+        compiler.cc: [*ext.launcher(), "--clang-cl", clang_cl],
+        compiler.linker: [get_tool("isacc")],
+    }
+
+    def through_isacc(run: Callable[..., None]) -> Callable[..., None]:
+        return lambda words, **options: run([*prefixes.get(words[0], ()), *words], **options)
+
+    for runner in ("spawn", "call"):
+        if run := getattr(compiler, runner, None):
+            setattr(compiler, runner, through_isacc(run))
+
+
 class BuildExt(build_ext):
     """Compiles each DispatchedExtension through isacc, and any other extension as usual."""
 
@@ -81,4 +129,6 @@ class BuildExt(build_ext):
             for runner in ("spawn", "call") if self.compiler.compiler_type == "unix" else ():
                 if run := getattr(command.compiler, runner, None):
                     setattr(command.compiler, runner, _through_isacc(run))
+            if self.compiler.compiler_type == "msvc":
+                _dispatch_with_msvc(command.compiler, ext, self.plat_name)
         super(BuildExt, command).build_extension(ext)

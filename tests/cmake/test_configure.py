@@ -68,7 +68,8 @@ def test_a_mistake_stops_the_configure(configured, call):
 
 # There is no MSVC or Mac to test on. These set what CMake would set there.
 OBSTACLES = {
-    "set(MSVC TRUE)\nset(CMAKE_C_COMPILER_ID MSVC)": "cannot drive MSVC",
+    "set(CMAKE_C_COMPILER_ID MSVC)\nset(ISAKIT_CLANG_CL OFF)": "C++ Clang Compiler for Windows",
+    'set(CMAKE_GENERATOR "Visual Studio 17 2022")': "as in `cmake -G Ninja`",
     "set(APPLE TRUE)\nset(CMAKE_C_COMPILER_ID AppleClang)": "Apple's systems",
     "set(CMAKE_C_COMPILER_ID NVHPC)": "the C compiler is NVHPC",
     "set(CMAKE_GENERATOR Xcode)": "the generator Xcode has no compiler launchers",

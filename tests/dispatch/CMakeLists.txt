@@ -1,4 +1,4 @@
-isakit_unit_test(driver SOURCES declarations_test.cpp driver_test.cpp words_windows_test.cpp LIBRARIES isakit_driver)
+isakit_unit_test(driver SOURCES declarations_test.cpp driver_test.cpp msvc_test.cpp words_windows_test.cpp LIBRARIES isakit_driver)
 
 add_library(sample_object OBJECT cases/inline_code.cpp)
 target_compile_definitions(sample_object PRIVATE INSIDE)
@@ -11,6 +11,8 @@ add_dependencies(object_test sample_object)
 isakit_system_test(
   test_command_line.py
   test_lto.py
+  test_msvc.py
+  test_msvc_traps.py
   test_objects.py
   test_refusals.py
   test_rules.py

@@ -8,11 +8,11 @@ import os
 import re
 import shlex
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
 from dispatch.mingw import GCC, GXX, SOURCES, private_wine, toolchain_file
+from dispatch.relay import serving, windows_path
 from harness import BUILD, ISACC, ROOT, glibc_levels, need, run
 
 MAIN = '#include <stdio.h>\n#include "größe 日本.h"\nint main(void) { puts(ISAKIT_ISA TEXT); }\n'
@@ -34,10 +34,6 @@ def isacc_exe():
     run("cmake", "-S", ROOT, "-B", folder, "--toolchain", toolchain_file(folder), *settings)
     run("cmake", "--build", folder, "--target", "isacc", "--parallel", os.cpu_count(), timeout=1000)
     return folder / "bin" / "isacc.exe"
-
-
-def windows_path(path):
-    return "Z:" + str(path).replace("/", "\\")
 
 
 def linux_word(word):
@@ -68,41 +64,21 @@ class Host:
         self.requests = []
 
     def compile(self, words):
+        self.requests.append(words)
         words = [linux_word(word) for word in words]
         if words[0].startswith("@"):
             words = [linux_word(word) for word in shlex.split(Path(words[0][1:]).read_text())]
-        done = run(GCC, *words, cwd=self.folder, status=None, stdin=subprocess.DEVNULL)
-        return bytes([done.returncode]) + (done.stdout + done.stderr).encode()
-
-    def serve(self, finished):
-        request, answer = self.mail / "request", self.mail / "answer"
-        while not finished.wait(0.005):
-            if not request.exists():
-                continue
-            self.requests.append(request.read_text("utf-16-le").split("\0")[:-1])
-            request.unlink()
-            answer.write_bytes(b"\1the relay failed")
-            try:
-                answer.write_bytes(self.compile(self.requests[-1]))
-            finally:
-                answer.rename(self.mail / "reply")
+        return run(GCC, *words, cwd=self.folder, status=None, stdin=subprocess.DEVNULL)
 
     def isacc(self, *words, status=0):
         variables = {
-            "RELAY": windows_path(self.mail),
             "WINEPATH": windows_path(self.tools),
             "ISAKIT_CACHE_DIR": windows_path(self.cache),
         }
-        finished = threading.Event()
-        server = threading.Thread(target=self.serve, args=[finished])
-        server.start()
-        try:
+        with serving(self.mail, self.compile) as relay:
             return self.wine.run(
-                self.isacc_exe, *words, cwd=self.folder, env=variables, status=status
+                self.isacc_exe, *words, cwd=self.folder, env=variables | relay, status=status
             )
-        finally:
-            finished.set()
-            server.join()
 
 
 @pytest.fixture

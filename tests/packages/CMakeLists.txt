@@ -1,4 +1,5 @@
 isakit_system_test(test_cpack.py test_wheels.py)
+isakit_skipped_test(packages.windows_wheels "no wheel was built for Windows: ci/msvc does that")
 isakit_skipped_test(packages.from_source "wheels were not built from source: ci/test-wheels does that")
 
 # Never built. It tells clang-tidy how the example's sources are compiled.

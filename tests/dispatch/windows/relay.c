@@ -12,6 +12,9 @@ int wmain(int count, wchar_t** arguments) {
   swprintf(reply, MAX_PATH, L"%ls\\reply", folder);
 
   FILE* file = _wfopen(draft, L"wb");
+#ifdef FIRST_WORD /* tells several stand-ins apart */
+  fwrite(FIRST_WORD, sizeof FIRST_WORD, 1, file);
+#endif
   for (int at = 1; at < count; ++at) {
     fwrite(arguments[at], sizeof(wchar_t), wcslen(arguments[at]) + 1, file);
   }
