@@ -30,7 +30,10 @@ AS_MINGW = """
 #define __GNUC_STDC_INLINE__ 1
 #define __declspec __declspec
 #define _UCRT
+#pragma comment(lib, "python312")
 """
+# Wine 8 aborts in a WMI query and in CopyFile2. Python can do without both.
+FOR_WINE = "import sys, _winapi; sys.modules['_wmi'] = None; del _winapi.CopyFile2"
 USAGE = "import brightness; print(brightness.isa(), brightness.total(bytes(range(200))))"
 
 
@@ -54,6 +57,8 @@ class Windows:
         self.sdk = make_sdk(root / "sdk")
         for tool in (self.tools / "cl.exe", self.tools / "link.exe", self.clang_cl):
             run(GCC, "-municode", f'-DFIRST_WORD=L"{tool.stem}"', SOURCES / "relay.c", "-o", tool)
+        self.packages.mkdir()
+        (self.packages / "sitecustomize.py").write_text(FOR_WINE)
         (root / "as_mingw.h").write_text(AS_MINGW)
         # Wine takes these from its registry, whatever the environment says.
         for name in ("TMP", "TEMP"):
@@ -62,7 +67,8 @@ class Windows:
         self.requests = []
 
     def python(self, *words, path=(), env=None, **options):
-        overrides = f"{self.wine.environment['WINEDLLOVERRIDES']};{','.join(RUN_TIME)}=n"
+        # Python has Microsoft's run time beside it. The tools that it starts take Wine's.
+        overrides = f"{self.wine.environment['WINEDLLOVERRIDES']};{','.join(RUN_TIME)}=n,b"
         # micromamba puts pure packages where Python for Linux would look.
         folders = [*path, self.packages, *WINDOWS_PYTHON.glob("lib/python3*/site-packages")]
         variables = {
