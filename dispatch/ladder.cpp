@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dispatch/checks/source_text.hpp"
+#include "isa/cpu_models.hpp"
 #include "support/terminal.hpp"
 #include "support/text.hpp"
 
@@ -15,27 +16,36 @@ std::vector<std::size_t> wanted_isas(const Job& job) {
                             : compiled_isas(job.options, job.set, job.source.text());
 }
 
-// An ISA that adds features to a default one gets its own variant only if the source would see
-// them. Of two lower ones that look the same, the later may have better code.
+// The ISAs that every source is compiled for.
+std::vector<Isa> main_rungs(const Job& job) {
+  if (job.set.isas.size() == 1) return job.set.isas;
+  return job.options.is_automatic ? default_isas(job.compiler.target().arch)
+                                  : job.listed_set().isas;
+}
+
+bool is_some_cpus_choice(const std::vector<Isa>& isas, std::size_t isa) {
+  return std::any_of(cpu_models().begin(), cpu_models().end(), [&](const CpuModel& model) {
+    return model.arch == isas[isa].arch && select_isa(isas, model.features) == isa;
+  });
+}
+
+// Another rung gets its own variant only if the source would see the difference. Of two lower ones
+// that look the same, the later may have better code. That matters only where a real CPU runs it.
 std::vector<std::size_t> find_servers(const Job& job, const SourceText& text) {
-  const std::vector<Isa> defaults = default_isas(job.compiler.target().arch);
+  const std::vector<Isa> main = main_rungs(job);
   const std::vector<Isa>& isas = job.set.isas;
-  const std::vector<std::size_t> wanted = wanted_isas(job);
+  const auto is_main = [&](std::size_t isa) {
+    return std::count(main.begin(), main.end(), isas[isa]) != 0;
+  };
   std::vector<std::size_t> servers(isas.size());
   std::iota(servers.begin(), servers.end(), 0);
-  const auto view_of = [&](std::size_t isa) {
-    return (text.tested.empty() ? Words{} : tested_values(job, text, isa)) +
-           flags_for(job.options, isas[isa]) +
-           Words{std::count(wanted.begin(), wanted.end(), isa) != 0 ? "compiled" : ""};
-  };
   for (std::size_t isa = 1; isa < isas.size(); ++isa) {
-    if (std::count(defaults.begin(), defaults.end(), isas[isa]) != 0) continue;
-    const Words view = view_of(isa);
-    for (std::size_t lower = isa; lower-- > 0;) {
+    if (is_main(isa)) continue;
+    const Words view = view_of(job, text, isa);
+    for (std::size_t lower = isa; lower-- > 0 && servers[isa] == isa;) {
       if (servers[lower] != lower || !includes(isas[isa].features, isas[lower].features)) continue;
-      if (view_of(lower) == view) servers[isa] = lower;
-      if (servers[isa] == lower || std::count(defaults.begin(), defaults.end(), isas[lower]) != 0)
-        break;
+      if (view_of(job, text, lower) == view) servers[isa] = lower;
+      if (is_main(lower) && is_some_cpus_choice(isas, isa)) break;
     }
   }
   return servers;
@@ -82,7 +92,7 @@ std::string advice_for(const Job& job, const Isa& lowest) {
 }  // namespace
 
 std::vector<std::size_t> climb(const Job& job, Variants& variants, Cleanup& on_failure) {
-  if (!job.options.is_automatic || job.set.isas.size() == 1) {
+  if (job.set.isas == main_rungs(job)) {
     compile_variants(job, wanted_isas(job), variants, on_failure);
     return {};
   }
@@ -96,7 +106,8 @@ std::vector<std::size_t> climb(const Job& job, Variants& variants, Cleanup& on_f
     compile_variants(job, isas, variants, on_failure);
     if (variants.status() != 0) return {};
     SourceText now = read_source_text(job, variants.files);
-    if (now.tested == text.tested) return servers;
+    if (now.tested == text.tested && now.may_use_wide_vectors == text.may_use_wide_vectors)
+      return servers;
     text = std::move(now);
   }
 }

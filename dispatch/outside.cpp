@@ -7,6 +7,7 @@
 #include "dispatch/cli/dependencies.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/variants.hpp"
+#include "dispatch/own_flags.hpp"
 #include "dispatch/rewrite/rewrite.hpp"
 #include "formats/bytes.hpp"
 #include "support/files.hpp"
@@ -99,6 +100,7 @@ int mark_outside_source(const Job& job, const std::function<int(const Words&)>& 
   Cleanup on_failure;
   on_failure.add(job.output);
   const Words files = files_read_by(job);
+  if (role_of(job.options, job.source.text()) == Role::held) note_path_lost_by_holding(job, files);
   const UseRecord record = uses_from_outside(job, files);
   const bool is_only_added_to = format_of(job.compiler.target().container).add_section != nullptr;
   const bool stays_intermediate = uses_lto(job.inherited) && record.uses.empty() &&

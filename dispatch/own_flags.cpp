@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
-#include "dispatch/checks/lost_paths.hpp"
+#include "dispatch/checks/sharing.hpp"
 #include "dispatch/checks/tokens.hpp"
 #include "dispatch/compilers/flags.hpp"
+#include "dispatch/rewrite/reachability.hpp"
+#include "formats/section_kinds.hpp"
 #include "isa/architecture.hpp"
 #include "support/glob.hpp"
 #include "support/text.hpp"
@@ -15,11 +17,21 @@ namespace {
 NameSet strong_names(const Object& object) {
   NameSet names;
   for (const Symbol& symbol : object.symbols) {
-    if (symbol.binding == Symbol::global && symbol.section != no_id &&
-        object.sections[symbol.section].group.empty())
+    if (symbol.binding == Symbol::global && is_only_definition(object, symbol))
       names.insert(symbol.name);
   }
   return names;
+}
+
+// Of those that only this object defines and that its initialisers can reach.
+std::string first_initialised_global(const Object& object) {
+  const std::vector<bool> is_reached = reached_from(object, initialiser_lists(object), {});
+  for (const Symbol& symbol : object.symbols) {
+    if (is_only_definition(object, symbol) && is_reached[symbol.section] &&
+        is_writable(object.sections[symbol.section]))
+      return symbol.name;
+  }
+  return "";
 }
 
 bool tests_the_cpu(const Job& job) {
@@ -34,6 +46,54 @@ bool tests_the_cpu(const Job& job) {
   return is_found;
 }
 
+// A CPU's name brings features that machines hide, and that were not asked for one by one.
+FeatureSet features_given(const Job& job, const Words& flags) {
+  const Arch arch = job.compiler.target().arch;
+  FeatureSet features = job.compiler.isa_with_flags(job.set.isas.front(), flags).features;
+  for (const Feature& feature : features_of(arch)) {
+    if (includes(features_named(arch, architecture(arch).often_hidden), feature.bit) &&
+        std::count(flags.begin(), flags.end(), feature.flag) == 0)
+      features &= ~feature.bit;
+  }
+  return features | job.set.isas.front().features;
+}
+
+// What the compiler may use anywhere, given those features.
+FeatureSet used_unasked(Arch arch, const FeatureSet& features) {
+  const FeatureSet on_request = features_named(arch, architecture(arch).used_on_request);
+  return isa_with(arch, features & ~on_request).features;
+}
+
+// After each listed ISA come those that add the flags' features to it: all of them, and each part
+// that a real CPU has. The result depends on no source, so sources with equal flags agree.
+std::vector<Isa> rungs_for(const std::vector<Isa>& listed, const FeatureSet& given) {
+  const Arch arch = listed.front().arch;
+  const FeatureSet least = used_unasked(arch, given);
+  const auto build = [&](const std::vector<CpuModel>& models) {
+    std::vector<Isa> rungs;
+    for (std::size_t at = 0; at < listed.size(); ++at) {
+      std::vector<FeatureSet> parts = {least, given};
+      for (const CpuModel& model : models) {
+        if (model.arch == arch && includes(model.features, least) &&
+            select_isa(listed, model.features) == at)
+          parts.push_back(given & model.features);
+      }
+      std::stable_sort(parts.begin(), parts.end(),
+                       [](auto& a, auto& b) { return a.count() < b.count(); });
+      rungs.push_back(listed[at]);
+      for (const FeatureSet& part : parts) {
+        const Isa rung = isa_with(arch, listed[at].features | part);
+        if (std::count(listed.begin(), listed.end(), rung) != 0) continue;
+        rungs.erase(std::remove(rungs.begin(), rungs.end(), rung), rungs.end());
+        rungs.push_back(rung);
+      }
+    }
+    return rungs;
+  };
+  const std::vector<Isa> rungs = build(cpu_models());
+  return rungs.size() <= most_isas ? rungs : build({});
+}
+
 }  // namespace
 
 bool has_native_flags(const Job& job) { return without_native(job.isa_flags) != job.isa_flags; }
@@ -41,63 +101,87 @@ bool has_native_flags(const Job& job) { return without_native(job.isa_flags) != 
 std::optional<Job> with_own_flags(const Job& job) {
   const Words flags = without_native(job.isa_flags);
   if (flags.empty()) return std::nullopt;
-  Isa isa = job.compiler.isa_with_flags(job.set.isas.front(), flags);
+  const Isa& baseline = job.set.isas.front();
+  const FeatureSet given = features_given(job, flags);
   // A chooser runs everywhere, and gets -mxsave only so that it may ask.
-  if (tests_the_cpu(job)) {
-    const FeatureSet guarded = features_named(isa.arch, architecture(isa.arch).used_on_request);
-    const Isa needed =
-        isa_with(isa.arch, (isa.features & ~guarded) | job.set.isas.front().features);
-    isa.features = needed.features;
-    isa.name = needed.name;
-  }
+  Isa isa =
+      isa_with(baseline.arch,
+               tests_the_cpu(job) ? used_unasked(baseline.arch, given) | baseline.features : given);
+  isa.flags = job.compiler.isa_with_flags(baseline, flags).flags;
   Job flagged = job;
   flagged.set = {job.set.name + " " + join(flags, " "), {isa}, false, {}, true};
   flagged.set.id = set_id(flagged.set.name, flagged.set.isas, false);
   return flagged;
 }
 
-void note_refused_chooser(const Job& flagged) {
+void note_limits_of_own_set(const Job& flagged, const Variants& variants) {
   const Isa& isa = flagged.set.isas.front();
-  if (isa == flagged.listed_set().isas.front() || !tests_the_cpu(flagged)) return;
-  flagged.cache.note_once(
-      printable(flagged.source.text()) +
-      " tests the CPU, but needs flags with which the compiler may use " + isa.name +
-      " anywhere. So every call into it is refused on older CPUs. If the test must "
-      "run there, move it to a source without those flags.");
+  const auto note = [&](const std::string& text) {
+    flagged.cache.note_once(printable(flagged.source.text()) +
+                            " needs its flags, so it is compiled once, for " + isa.name + ". " +
+                            text);
+  };
+  Job inside = flagged;
+  inside.set = flagged.listed_set();
+  const std::string macro =
+      includes(isa.features, inside.set.isas.back().features)
+          ? ""
+          : expanded_header_macro(inside, Survey(inside, variants.files, {}, false));
+  if (!macro.empty()) {
+    note("It expands " + quoted(macro) +
+         ", which is something else in some variants of the dispatched sources. "
+         "If they must agree, put its code under #if, so that it is dispatched too.");
+  }
+  if (isa == inside.set.isas.front()) return;
+  if (tests_the_cpu(flagged)) {
+    note(
+        "Every call into it is refused on older CPUs, its own test of the CPU too. If that must "
+        "run there, move it to a source without those flags.");
+  }
+  if (const std::string name = first_initialised_global(variants.objects.front()); !name.empty()) {
+    note("Its initialisers do not run on older CPUs, so there " + quoted(demangle(name)) +
+         " may stay zero. If other code reads it there, move it to a source without those flags.");
+  }
 }
 
-std::optional<Job> with_tested_features(const Job& job, const Job& flagged, Variants& variants) {
-  constexpr std::size_t most_isas = 32;
-  const Isa own = job.compiler.isa_with_flags(job.set.isas.front(), flagged.set.isas.front().flags);
-  const FeatureSet wanted = lost_features(job, variants.files, true) & own.features;
-  if (wanted.none()) return std::nullopt;
-  // Below the flags' own level no CPU ran that code in the ordinary build either.
-  const FeatureSet floor = level_of(own.arch, own.features).features;
+std::optional<Job> with_flag_rungs(const Job& job, const Job& flagged, const Words& files) {
   Job longer = job;
-  std::vector<Isa>& isas = longer.set.isas;
-  isas.clear();
-  std::vector<std::size_t> positions;
-  for (const Isa& isa : job.set.isas) {
-    positions.push_back(isas.size());
-    isas.push_back(isa);
-    const Isa more = isa_with(isa.arch, isa.features | wanted);
-    const bool keeps_level =
-        level_of(isa.arch, more.features) == level_of(isa.arch, isa.features) &&
-        vector_bytes(more) == vector_bytes(isa);
-    if ((includes(isa.features, floor) && keeps_level) || &isa == &job.set.isas.back())
-      isas.push_back(more);
+  longer.set.isas = rungs_for(job.set.isas, features_given(job, flagged.set.isas.front().flags));
+  if (longer.set.isas == job.set.isas) return std::nullopt;
+  longer.set.id = set_id(longer.set.name, longer.set.isas, longer.set.held);
+  SourceText text = read_source_text(longer, files);
+  text.tested.erase("ISAKIT_ISA");
+  std::size_t listed = 0;
+  for (std::size_t isa = 1; isa < longer.set.isas.size(); ++isa) {
+    if (std::count(job.set.isas.begin(), job.set.isas.end(), longer.set.isas[isa]) != 0)
+      listed = isa;
+    if (view_of(longer, text, isa) != view_of(longer, text, listed)) return longer;
   }
-  if (isas.size() > most_isas) return std::nullopt;
-  longer.set.id = set_id(longer.set.name, isas, false);
-  Variants moved(longer);
-  moved.files = std::move(variants.files);
-  for (std::size_t at = 0; at < positions.size(); ++at) {
-    moved.objects[positions[at]] = std::move(variants.objects[at]);
-    moved.intermediate_code[positions[at]] = std::move(variants.intermediate_code[at]);
-    moved.outcomes[positions[at]] = std::move(variants.outcomes[at]);
+  return std::nullopt;
+}
+
+Variants carried_over(const Variants& variants, const Job& from, const Job& to) {
+  Variants carried(to);
+  carried.files = variants.files;
+  for (const std::size_t isa : variants.compiled()) {
+    const auto at = static_cast<std::size_t>(
+        std::find(to.set.isas.begin(), to.set.isas.end(), from.set.isas[isa]) -
+        to.set.isas.begin());
+    carried.objects[at] = variants.objects[isa];
+    carried.intermediate_code[at] = variants.intermediate_code[isa];
+    carried.outcomes[at] = variants.outcomes[isa];
   }
-  variants = std::move(moved);
-  return longer;
+  return carried;
+}
+
+void note_path_lost_by_holding(const Job& job, const Words& files) {
+  const std::optional<Job> flagged = with_own_flags(job);
+  if (!flagged || !with_flag_rungs(job, *flagged, files)) return;
+  const std::string flags = join(without_native(job.isa_flags), " ");
+  job.cache.note_once(printable(job.source.text()) + " has code for " + printable(flags) +
+                          ", but is held to the baseline, so that code is left out. To keep it, "
+                          "dispatch the source.",
+                      "note", "held with " + flags);
 }
 
 bool has_uneven_names(const Variants& variants) {

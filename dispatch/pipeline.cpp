@@ -13,6 +13,7 @@
 #include "dispatch/lto/unit.hpp"
 #include "dispatch/outside.hpp"
 #include "dispatch/own_flags.hpp"
+#include "dispatch/rewrite/reachability.hpp"
 #include "formats/bytes.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -71,8 +72,7 @@ bool takes_part_in_lto(const Job& job, const Variants& variants, const SourceFac
   // In a partial link GCC inlines one, though the real link may yet replace it.
   for (const Object& object : variants.objects) {
     for (const Symbol& symbol : object.symbols) {
-      if (symbol.binding == Symbol::weak && symbol.section != no_id &&
-          object.sections[symbol.section].group.empty())
+      if (symbol.binding == Symbol::weak && is_only_definition(object, symbol))
         reason = "it defines the weak symbol " + quoted(demangle(symbol.name));
     }
   }
@@ -97,25 +97,34 @@ class Pipeline {
     const std::optional<Job> flagged = job.set.is_on_call ? std::nullopt : with_own_flags(job);
     if (!flagged || variants.compiled().empty()) return finish(job, variants);
     if (variants.status() != 0) return run(*flagged);
-    if (job.set.held || has_native_flags(job)) return finish(job, variants);
+    return job.set.held ? finish(job, variants) : honour_flags(job, variants, *flagged);
+  }
 
-    const Job longer = with_tested_features(job, *flagged, variants).value_or(job);
-    served_by_ = climb(longer, variants, on_failure_);
-    if (variants.status() != 0) return run(*flagged);
-    if (!has_uneven_names(variants)) return finish(longer, variants);
+ private:
+  // The source compiles without its flags, but they may have been meant for it all the same.
+  int honour_flags(const Job& listed, Variants& of_listed, const Job& flagged) {
+    const std::optional<Job> longer = with_flag_rungs(listed, flagged, of_listed.files);
+    if (longer && longer->set.isas.size() > most_isas) return run(flagged);
+    Variants of_longer = longer ? carried_over(of_listed, listed, *longer) : Variants(listed);
+    std::vector<std::size_t> servers;
+    if (longer) servers = climb(*longer, of_longer, on_failure_);
+    const bool is_longer = longer && of_longer.status() == 0;
+    const Job& job = is_longer ? *longer : listed;
+    Variants& variants = is_longer ? of_longer : of_listed;
+    if (is_longer) served_by_ = std::move(servers);
+    if (of_longer.status() == 0 && !has_uneven_names(variants)) return finish(job, variants);
 
-    FlaggedCopy copy{*flagged, Variants(*flagged)};
+    FlaggedCopy copy{flagged, Variants(flagged)};
     climb(copy.job, copy.variants, on_failure_);
     if (copy.variants.status() != 0 ||
-        is_named_after_flags(variants, copy.variants.objects.front())) {
+        (!has_native_flags(job) && is_named_after_flags(variants, copy.variants.objects.front()))) {
       served_by_.clear();
       return finish(copy.job, copy.variants);
     }
     copy_.emplace(std::move(copy));
-    return finish(longer, variants);
+    return finish(job, variants);
   }
 
- private:
   int finish(const Job& job, Variants& variants) {
     if (const int status = variants.status()) {
       explain_failure(job, variants, on_failure_);
@@ -141,9 +150,9 @@ class Pipeline {
   }
 
   static void give_notes(const Job& job, const Variants& variants) {
-    if (job.set.is_on_call) return note_refused_chooser(job);
+    if (job.set.is_on_call) return note_limits_of_own_set(job, variants);
     if (!has_next_to_no_code(variants)) note_ignored_flags(job);
-    if (job.set.held) return;
+    if (job.set.held) return note_path_lost_by_holding(job, variants.files);
     note_gaps_in_list(job.options, job.compiler.target().arch, job.cache);
     note_lost_features(job, variants.files);
   }
@@ -194,8 +203,7 @@ int dispatch_source(const Job& job) { return Pipeline().run(job); }
 void note_ignored_flags(const Job& job) {
   if (job.ignored.empty()) return;
   job.cache.note_once("ignoring " + printable(job.ignored) +
-                      ": each variant gets the flags of its own ISA. A source that needs such a "
-                      "flag keeps it, unless it is -march=native.");
+                      ": each variant gets the flags of its own ISA.");
 }
 
 }  // namespace isakit

@@ -23,6 +23,9 @@ struct Isa {
   friend bool operator!=(const Isa& a, const Isa& b) { return !(a == b); }
 };
 
+/// The most that one set can have.
+constexpr std::size_t most_isas = 32;
+
 struct CpuFeatures {
   Arch arch{};
   FeatureSet present = {};  ///< what the CPU reports

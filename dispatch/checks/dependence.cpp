@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -29,7 +30,7 @@ std::string_view last_part(std::string_view scope) {
 // One declaration of an entity, in one reading.
 struct Meaning {
   std::size_t digest = 0;
-  bool is_plain_function = false;  // an overload that only some ISAs have changes no other one
+  bool takes_no_call_from_others = false;  // so it changes nothing that only some ISAs have it
   const Declaration* declaration = nullptr;
 
   friend bool operator<(const Meaning& a, const Meaning& b) { return a.digest < b.digest; }
@@ -169,6 +170,12 @@ class GraphBuilder {
     std::size_t digest = 0;
     for (std::size_t at = each.begin; at < end; ++at)
       mix(digest, std::hash<std::string_view>()(tokens_[at]));
+    for (auto packing = std::prev(tokens_.packings.upper_bound(each.begin));
+         each.kind != Declaration::function && packing != tokens_.packings.end() &&
+         packing->first < end;
+         ++packing) {
+      if (!packing->second.empty()) mix(digest, std::hash<std::string_view>()(packing->second));
+    }
     for (const EntityId id : named) {
       const Entity& entity = graph_.entities[id];
       if (!entity.scope.empty() && !entity.is_function && entity.name != each.names.front())
@@ -196,6 +203,21 @@ class GraphBuilder {
     return owners;
   }
 
+  // Such an overload cannot win a call that compiles without it.
+  bool takes_a_type_of_its_isa(const Declaration& function,
+                               const std::vector<EntityId>& named) const {
+    for (std::size_t at = function.parameters, end = tokens_.after_group(at); at < end; ++at) {
+      const auto is_it = [&](EntityId id) {
+        const Entity& entity = graph_.entities[id];
+        return entity.name == tokens_[at] && (!entity.is_in_baseline || entity.holds_wide_vector);
+      };
+      if (matches_any({"__m[0-9]*", "__mmask*", "*[0-9]x[0-9]*_t", "sv*_t"}, tokens_[at]) ||
+          std::any_of(named.begin(), named.end(), is_it))
+        return true;
+    }
+    return false;
+  }
+
   void add(const Declaration& each, bool holds_wide_vector) {
     const bool is_one_copy = each.is_out_of_line() && each.has_body;
     const bool adds_no_meaning = each.names.empty() || (is_one_copy && !each.member.empty());
@@ -210,9 +232,10 @@ class GraphBuilder {
         is_in_source(each) && !graph_.entities[owners.front()].file.empty() && !each.is_template;
     const std::size_t end = is_one_copy ? each.head_end : each.end;
     const std::vector<EntityId> named = look_up(each, end);
-    const Meaning meaning{
-        digest_of(each, end, named),
-        each.kind == Declaration::function && !each.is_template && !each.is_specialisation, &each};
+    const Meaning meaning{digest_of(each, end, named),
+                          each.kind == Declaration::function && !each.is_template &&
+                              !each.is_specialisation && takes_a_type_of_its_isa(each, named),
+                          &each};
     graph_.meanings.back().resize(graph_.entities.size());
     for (const EntityId id : owners) {
       if (each.kind == Declaration::type) types_.insert(id);
@@ -237,13 +260,13 @@ class GraphBuilder {
   std::unordered_set<std::string> scopes_of_types_;  // that the current declaration has named
 };
 
-// A declaration of `a` that `b` lacks, unless one of them only adds overloads to the other.
+// A declaration of `a` that `b` lacks, unless one of them only adds such overloads to the other.
 const Declaration* find_difference(const std::vector<Meaning>& a, const std::vector<Meaning>& b) {
   std::vector<Meaning> only_a, only_b;
   std::set_difference(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(only_a));
   std::set_difference(b.begin(), b.end(), a.begin(), a.end(), std::back_inserter(only_b));
   for (const Meaning& each : only_a) {
-    if (!only_b.empty() || !each.is_plain_function) return each.declaration;
+    if (!only_b.empty() || !each.takes_no_call_from_others) return each.declaration;
   }
   return nullptr;
 }

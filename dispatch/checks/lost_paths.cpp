@@ -93,9 +93,8 @@ std::string list_with(std::vector<Isa> isas, const FeatureSet& features) {
   return names_of(longer);
 }
 
-}  // namespace
-
-FeatureSet lost_features(const Job& job, const Words& files, bool with_installed) {
+// Those that no ISA of the set has, and whose macros are in a condition of the project's files.
+FeatureSet lost_features(const Job& job, const Words& files) {
   std::map<std::string_view, FeatureSet> wanted;
   for (const Feature& feature : features_of(job.compiler.target().arch)) {
     if (!feature.macro.empty() && !includes(features_of_list(job.set.isas), feature.bit))
@@ -114,7 +113,7 @@ FeatureSet lost_features(const Job& job, const Words& files, bool with_installed
   for (const std::string& file : files) {
     std::error_code ignored;
     if (file != job.source.text() && !is_never_a_cause(job.compiler.target(), file) &&
-        (with_installed || !is_installed_header(job.compiler.target(), file)) &&
+        !is_installed_header(job.compiler.target(), file) &&
         fs::is_regular_file(fs::u8path(file), ignored)) {
       scan(read_file(fs::u8path(file)));
     }
@@ -122,22 +121,26 @@ FeatureSet lost_features(const Job& job, const Words& files, bool with_installed
   return lost;
 }
 
+}  // namespace
+
 void note_lost_features(const Job& job, const Words& files) {
   const Arch arch = job.compiler.target().arch;
   const FeatureSet automatic = features_of_list(automatic_isas(arch));
-  FeatureSet lost = lost_features(job, files, false);
-  // Who has asked for `auto` has asked for all that current CPUs commonly add.
-  if (lost.none() || job.options.is_automatic || !would_change_text(job, lost)) return;
+  FeatureSet lost = lost_features(job, files);
+  if (lost.none() || !would_change_text(job, lost)) return;
   // Code may need a feature of `auto` together with one that `auto` lacks.
   const bool suits_auto = (lost & automatic).any() && job.set.isas.front().features.none() &&
                           (includes(automatic, lost) || would_change_text(job, lost & automatic));
   if (suits_auto) lost &= automatic;
   const std::string names = listed(feature_names(arch, lost), "and");
-  job.cache.note_once(
-      printable(job.source.text()) + " has code for " + names +
-          ", which no ISA of the set has, so that code is left out. To reach it, use " +
-          way_to_list(job.options, suits_auto ? "auto" : list_with(job.set.isas, lost)) + ".",
-      "note", "lost " + names + " in " + job.set.id);
+  const std::string cure =
+      job.options.is_automatic
+          ? "give this source " + join(compiler_flags(isa_with(arch, lost)).front(), " ")
+          : "use " + way_to_list(job.options, suits_auto ? "auto" : list_with(job.set.isas, lost));
+  job.cache.note_once(printable(job.source.text()) + " has code for " + names +
+                          ", which no ISA of the set has, so that code is left out. To reach it, " +
+                          cure + ".",
+                      "note", "lost " + names + " in " + job.set.id);
 }
 
 void note_gaps_in_list(const Options& options, Arch arch, Cache& cache) {

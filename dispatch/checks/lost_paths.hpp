@@ -5,11 +5,8 @@
 
 namespace isakit {
 
-/// The features that no ISA of the set has, and whose macros are in a condition of those files.
-/// `with_installed` counts the headers in the system's folders too.
-FeatureSet lost_features(const Job& job, const Words& files, bool with_installed);
-
-/// Gives a note for those, with the list of ISAs that would reach them.
+/// Gives a note for the features that those files test and no ISA of the set has, with the way to
+/// reach them.
 void note_lost_features(const Job& job, const Words& files);
 
 /// Gives a note if a real CPU would select an ISA that lacks a feature of an earlier one.

@@ -31,6 +31,7 @@ class DerivedMacros {
       }
     }
     for (const auto& [name, each] : texts) {
+      if (std::count(each.begin(), each.end(), "") != 0) partial_.insert(name);
       if (std::count(each.begin(), each.end(), each.front()) ==
           static_cast<std::ptrdiff_t>(each.size()))
         places_.erase(name);
@@ -49,6 +50,14 @@ class DerivedMacros {
       });
     }
     return names;
+  }
+
+  /// Whether a header defines it for every ISA, and not always alike.
+  bool varies_in_header(std::string_view name) const {
+    const auto place = places_.find(name);
+    return place != places_.end() && partial_.count(name) == 0 &&
+           place->second.first != survey_.readings().front().tokens.files.front() &&
+           !starts_with(place->second.first, "<");
   }
 
   /// The ISA's own macro behind the nearest that is spelled up to that line.
@@ -76,6 +85,7 @@ class DerivedMacros {
  private:
   const Survey& survey_;
   std::unordered_map<std::string_view, std::pair<std::string, std::uint32_t>> places_;
+  std::unordered_set<std::string_view> partial_;
 };
 
 class UseFinder {
@@ -174,6 +184,17 @@ std::vector<SharedUse> shared_uses(const Job& job, const Survey& survey, bool is
   if (survey.entities().empty() || job.options.whole_program) return {};
   const UseFinder finder(job, survey);
   return finder.describe(finder.reach({0}, is_outside));
+}
+
+std::string expanded_header_macro(const Job& job, const Survey& survey) {
+  if (survey.readings().size() < 2 || job.options.whole_program) return "";
+  const DerivedMacros macros(survey);
+  const std::string text = job.source_text();
+  for (const Token& token : tokenise(text).list) {
+    if (macros.varies_in_header(token.text) && !matches_any(job.options.allow_shared, token.text))
+      return std::string(token.text);
+  }
+  return "";
 }
 
 std::vector<SharedUse> exported_uses(const Job& job, const Survey& survey) {

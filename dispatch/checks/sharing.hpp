@@ -13,4 +13,7 @@ std::vector<SharedUse> shared_uses(const Job& job, const Survey& survey, bool is
 /// Those of a dispatched source's uses that the headers of --exports offer to anyone.
 std::vector<SharedUse> exported_uses(const Job& job, const Survey& survey);
 
+/// A header's macro that follows the ISA and that the source's own text expands; else empty.
+std::string expanded_header_macro(const Job& job, const Survey& survey);
+
 }  // namespace isakit

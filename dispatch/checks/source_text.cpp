@@ -111,6 +111,14 @@ Words tested_values(const Job& job, const SourceText& text, std::size_t isa) {
   return values;
 }
 
+Words view_of(const Job& job, const SourceText& text, std::size_t isa) {
+  const std::vector<std::size_t> compiled = compiled_isas(job.options, job.set, job.source.text());
+  if (std::count(compiled.begin(), compiled.end(), isa) == 0) return {};
+  return (text.tested.empty() ? Words{} : tested_values(job, text, isa)) +
+         flags_for(job.options, job.set.isas[isa]) +
+         Words{std::to_string(text.may_use_wide_vectors ? vector_bytes(job.set.isas[isa]) : 0)};
+}
+
 SourceText read_source_text(const Job& job, const Words& files) {
   const CompilerTarget& target = job.compiler.target();
   if (is_fortran(job.source))

@@ -23,6 +23,10 @@ Macros macros_at(const Job& job, std::size_t isa);
 /// What the source sees of that ISA: the value of each macro that it tests.
 Words tested_values(const Job& job, const SourceText& text, std::size_t isa);
 
+/// All that the source can tell of that ISA: those values, the width of a vector argument, the
+/// flags of --for, and whether it is compiled there at all.
+Words view_of(const Job& job, const SourceText& text, std::size_t isa);
+
 /// `files` are all that the source read.
 SourceText read_source_text(const Job& job, const Words& files);
 

@@ -94,6 +94,21 @@ class Lexer {
     return after(")" + std::string(between(text_.substr(end), "\"", "(")) + "\"", end + 1);
   }
 
+  void read_packing(std::string_view arguments) {
+    std::string_view packing = arguments.empty() ? "" : tokens_.packings.rbegin()->second;
+    for (const std::string_view item : split(arguments, ',')) {
+      if (trim(item) == "push") {
+        pushed_packings_.push_back(packing);
+      } else if (trim(item) != "pop") {
+        packing = trim(item);
+      } else if (!pushed_packings_.empty()) {
+        packing = pushed_packings_.back();
+        pushed_packings_.pop_back();
+      }
+    }
+    tokens_.packings[tokens_.list.size()] = packing;
+  }
+
   void read_directive() {
     const std::size_t end = end_of_line();
     std::string_view line = trim(text_.substr(at_ + 1, end - at_ - 1));
@@ -101,6 +116,7 @@ class Lexer {
       const std::string_view name = between(line, " ", " (");
       tokens_.macros.push_back({name, line.substr(line.find(' ') + 1 + name.size()), location_});
     }
+    if (starts_with(line, "pragma pack")) read_packing(between(line, "(", ")"));
     advance_to(end);
     const int number = take_number(line);
     if (!starts_with(line, " \"")) return;
@@ -120,6 +136,7 @@ class Lexer {
   Location location_;
   std::unordered_map<std::string_view, std::uint32_t> ids_;
   std::vector<bool> left_out_ = {false};
+  std::vector<std::string_view> pushed_packings_;
   Tokens tokens_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct Tokens {
   Words files = {""};
   std::vector<Token> list;
   std::vector<MacroDefinition> macros;
+  /// The alignment that `#pragma pack` sets, from each of these positions on; empty for none.
+  std::map<std::size_t, std::string_view> packings = {{0, {}}};
 
   /// Empty past either end, so that looking around needs no test.
   std::string_view operator[](std::size_t at) const {

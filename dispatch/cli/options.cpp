@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_isas = 32;
-
 bool isa_includes(const Isa& whole, const Isa& part) {
   return whole.arch == part.arch && includes(whole.features, part.features);
 }

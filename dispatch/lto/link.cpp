@@ -7,6 +7,7 @@
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/lto/optimise.hpp"
 #include "formats/bytes.hpp"
+#include "formats/elf/file.hpp"
 #include "formats/elf/static_library.hpp"
 #include "support/files.hpp"
 #include "support/glob.hpp"
@@ -22,6 +23,13 @@ bool is_stream(const Argument& argument) {
   std::error_code ignored;
   return argument.kind != Argument::option &&
          (argument.text() == "-" || fs::is_other(fs::u8path(argument.text()), ignored));
+}
+
+bool may_name_a_library(const Argument& argument, std::string_view contents) {
+  if (argument.kind == Argument::option)
+    return matches_any({"-l*", "-Wl,*.a*", "-Wl,*.so*", "-Wl,-l*", "-Wl,*,-l*", "-Xlinker"},
+                       argument.text());
+  return !gives_an_output(argument) && !is_elf(contents) && !starts_with(contents, "BC");
 }
 
 // One that isacc cannot read is the linker's to judge.
@@ -60,7 +68,8 @@ class LtoLinker {
 
     std::map<std::string, std::vector<const Input*>> sets;
     for (const Input& each : units_)
-      sets[each.unit.set.id + each.unit.listed_set.id].push_back(&each);
+      sets[each.unit.set.id + each.unit.listed_set.id + std::to_string(each.libraries_before)]
+          .push_back(&each);
     const LtoLink link{options_, *compiler, cache_, inherited_,
                        has_item({"-shared", "--shared", "-Bshareable"})};
     std::vector<std::vector<Argument>> replaced;
@@ -107,6 +116,8 @@ class LtoLinker {
     fs::path file;
     std::size_t position = 0;  // among the arguments
     bool is_member = false;    // of a library, which stays on the line
+    // No code moves past a library, which could then supply what a later one was to.
+    std::size_t libraries_before = 0;
   };
 
   bool has_item(const Words& globs) const {
@@ -163,21 +174,21 @@ class LtoLinker {
 
   void add_library(const Argument& argument, const fs::path& file,
                    const std::vector<std::string>& members, bool is_whole) {
-    // Its symbols would no longer count as a library's.
-    if (has_item({"*-exclude-libs*"})) return arguments_.push_back(argument);
     std::vector<Input> found;
     for (std::size_t at = 0; at < members.size(); ++at) {
       if (std::optional<LtoUnit> unit = unit_in(members[at], file))
-        found.push_back(
-            {std::move(*unit), file, arguments_.size() + (is_whole ? at : 0), !is_whole});
+        found.push_back({std::move(*unit), file, arguments_.size() + (is_whole ? at : 0), !is_whole,
+                         libraries_});
     }
     fs::path shared = file;
     std::error_code ignored;
     const bool may_be_shared =
         argument.kind == Argument::option && fs::exists(shared.replace_extension(".so"), ignored);
-    if (is_whole && may_be_shared) found.clear();
+    // Under --exclude-libs, its symbols must still count as a library's.
+    if ((is_whole && may_be_shared) || has_item({"*-exclude-libs*"})) found.clear();
     if (found.empty() || !is_whole) {
       arguments_.push_back(argument);
+      ++libraries_;
     } else {
       for (const std::string& member : members) arguments_.push_back(store(member, "member"));
     }
@@ -200,7 +211,8 @@ class LtoLinker {
         continue;
       }
       if (std::optional<LtoUnit> unit = unit_in(bytes, file))
-        units_.push_back({std::move(*unit), file, arguments_.size(), false});
+        units_.push_back({std::move(*unit), file, arguments_.size(), false, libraries_});
+      if (may_name_a_library(argument, bytes)) ++libraries_;
       arguments_.push_back(argument);
     }
   }
@@ -217,9 +229,10 @@ class LtoLinker {
   }
 
   void leave_out_unfit_units(const Compiler& compiler) {
-    NameSet in_use = members_in_use(compiler);
+    NameSet in_use = members_in_use(compiler), seen;
     for (const Input& each : units_) {
-      if (!each.is_member) in_use.erase(each.unit.id);
+      // It is not known which of two listings gave a member.
+      if (!each.is_member || !seen.insert(each.unit.id).second) in_use.erase(each.unit.id);
     }
     const NameSet redirected = redirected_names(inherited_);
     const auto is_unfit = [&](const Input& input) {
@@ -244,7 +257,7 @@ class LtoLinker {
   std::vector<Argument> arguments_;  // the command's, with whole libraries taken apart
   std::vector<Input> units_;
   std::optional<TemporaryFolder> folder_;
-  std::size_t files_ = 0;
+  std::size_t files_ = 0, libraries_ = 0;
   bool is_changed_ = false;
 };
 

@@ -105,7 +105,6 @@ std::string seal_of(const ElfFile& file) {
 }
 
 void check_lists(const LtoUnit& unit) {
-  constexpr std::size_t most_isas = 32;
   const std::size_t count = unit.set.isas.size();
   const std::vector<std::size_t>& servers = unit.facts.served_by;
   if (count == 0 || count > most_isas || unit.listed_set.isas.empty() ||

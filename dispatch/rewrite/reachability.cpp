@@ -1,6 +1,21 @@
 #include "dispatch/rewrite/reachability.hpp"
 
+#include "formats/section_kinds.hpp"
+
 namespace isakit {
+
+bool is_only_definition(const Object& object, const Symbol& symbol) {
+  return !symbol.is_local() && symbol.section != no_id &&
+         object.sections[symbol.section].group.empty();
+}
+
+std::vector<SectionId> initialiser_lists(const Object& object) {
+  std::vector<SectionId> lists;
+  for (SectionId id = 0; id < object.sections.size(); ++id) {
+    if (is_initialiser_list(object.sections[id])) lists.push_back(id);
+  }
+  return lists;
+}
 
 std::vector<bool> reached_from(const Object& object, std::vector<SectionId> roots,
                                const NameSet& elsewhere) {

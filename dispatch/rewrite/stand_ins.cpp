@@ -1,6 +1,7 @@
 // A project with its own dispatch may call a function that is under #if __AVX2__ wherever the CPU
-// has AVX2, also where the selected variant lacks it. Such a call goes to a copy that is built with
-// the source's own flags. The copy is a set of its own, and uses the variants' globals by name.
+// has AVX2, also where a cap selects a variant that lacks it. Such a call goes to a copy that is
+// built with the source's own flags. The copy is a set of its own, and uses the variants' globals
+// by name.
 #include <algorithm>
 
 #include "dispatch/rewrite/names.hpp"
@@ -9,11 +10,6 @@
 
 namespace isakit {
 namespace {
-
-bool is_only_definition(const Object& object, const Symbol& symbol) {
-  return !symbol.is_local() && symbol.section != no_id &&
-         object.sections[symbol.section].group.empty();
-}
 
 NameSet defined_names(const Object& object) {
   NameSet names;
@@ -67,37 +63,42 @@ Object cut_down(const Object& object, const NameSet& names, const NameSet& elsew
   return part;
 }
 
+// A copy of those functions has file-local variables of its own, and runs no initialiser.
+bool would_split_state(const Object& flagged, const NameSet& lacking) {
+  NameSet others, by_name;
+  for (const Symbol& symbol : flagged.symbols) {
+    if (symbol.is_local() || symbol.section == no_id) continue;
+    if (is_only_definition(flagged, symbol) || symbol.type != Symbol::function)
+      by_name.insert(symbol.name);
+    if (by_name.count(symbol.name) != 0 && lacking.count(symbol.name) == 0)
+      others.insert(symbol.name);
+  }
+  const auto share_a_variable = [&](const std::vector<SectionId>& roots, const NameSet& elsewhere) {
+    const std::vector<bool> ours = reached_from(flagged, sections_of(flagged, lacking), elsewhere),
+                            theirs = reached_from(flagged, roots, elsewhere);
+    for (SectionId id = 0; id < ours.size(); ++id) {
+      if (ours[id] && theirs[id] && is_writable(flagged.sections[id])) return true;
+    }
+    return false;
+  };
+  return share_a_variable(sections_of(flagged, others), by_name) ||
+         share_a_variable(initialiser_lists(flagged), {});
+}
+
 }  // namespace
 
 NameSet find_stand_ins(const Object& flagged, const std::vector<const Object*>& variants) {
-  NameSet names, by_name, state;
+  NameSet names;
   for (const Object* variant : variants) {
     const NameSet defined = defined_names(*variant);
-    const auto lacks = [&](const Symbol& symbol) {
-      return is_only_definition(flagged, symbol) && symbol.type == Symbol::function &&
-             defined.count(symbol.name) == 0;
-    };
-    if (std::none_of(flagged.symbols.begin(), flagged.symbols.end(), lacks)) continue;
+    NameSet lacking;
     for (const Symbol& symbol : flagged.symbols) {
-      if (lacks(symbol)) names.insert(symbol.name);
+      if (is_only_definition(flagged, symbol) && symbol.type == Symbol::function &&
+          defined.count(symbol.name) == 0)
+        lacking.insert(symbol.name);
     }
-    for (const Section& section : variant->sections) {
-      if (is_writable(section) && section.size() != 0) state.insert(section.name);
-    }
-  }
-  for (const Symbol& symbol : flagged.symbols) {
-    if (!symbol.is_local() &&
-        (is_only_definition(flagged, symbol) || symbol.type != Symbol::function))
-      by_name.insert(symbol.name);
-  }
-  const bool has_initialisers =
-      std::any_of(flagged.sections.begin(), flagged.sections.end(), is_initialiser_list);
-  const std::vector<bool> is_reached = reached_from(flagged, sections_of(flagged, names), by_name);
-  for (SectionId id = 0; id < is_reached.size(); ++id) {
-    const Section& section = flagged.sections[id];
-    if (is_reached[id] && is_writable(section) &&
-        (has_initialisers || state.count(section.name) != 0))
-      return {};
+    if (!lacking.empty() && would_split_state(flagged, lacking)) return {};
+    names.merge(lacking);
   }
   return names;
 }

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t body_offset = offsetof(isakit_set, choice_offset);
 constexpr std::size_t id_length = 8;
-constexpr std::size_t most_isas = 36;
+constexpr std::size_t most_stored_isas = 36;
 constexpr std::string_view position_digits = "0123456789abcdefghijklmnopqrstuvwxyz";
 
 void add_record(std::uint32_t version, std::string_view body, std::vector<ManifestSet>& sets) {
@@ -45,7 +45,8 @@ void add_record(std::uint32_t version, std::string_view body, std::vector<Manife
   }
   const bool mixed = std::any_of(set.isas.begin(), set.isas.end(),
                                  [&](const Isa& isa) { return isa.arch != set.isas[0].arch; });
-  if (set.isas.empty() || set.isas.size() > most_isas || mixed || set.id.size() != id_length) {
+  if (set.isas.empty() || set.isas.size() > most_stored_isas || mixed ||
+      set.id.size() != id_length) {
     throw FormatError("its manifest is damaged");
   }
   if (std::none_of(sets.begin(), sets.end(),

@@ -69,6 +69,9 @@ def test_a_feature_that_auto_lacks_gets_a_list(write):
     note = run(ISACC, "gcc", "-c", "a.c").stderr
     isas = note.split("--isas ")[1].strip().removesuffix(".")
     assert "sse4a" in isas and run(ISACC, "--isas", isas, "gcc", "-c", "a.c").stderr == ""
+    note = run(ISACC, "--isas", "auto", "gcc", "-c", "a.c").stderr
+    flags = note.split("give this source ")[1].strip().removesuffix(".").split()
+    assert "left out" not in run(ISACC, "--isas", "auto", "gcc", *flags, "-c", "a.c").stderr
 
 
 def test_no_note_for_a_macro_outside_a_condition_or_in_the_toolchain(write):

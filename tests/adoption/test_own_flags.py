@@ -177,6 +177,85 @@ def test_a_chooser_that_needs_a_flag_to_ask_runs_everywhere(write, compiler):
     assert said == ""
 
 
+CHOOSER = """#include <stdio.h>
+int fast(void);
+void set_bias(int);
+int main(void) { set_bias(100); printf("%d", __builtin_cpu_supports("FEATURE") ? fast() : -1); }
+"""
+UNDER_IF = {
+    "a dummy in its place": "#if MACRO\nint fast(void) { return 42; }\n#else\n"
+    "int fast(void) { return 0; }\n#endif\nvoid set_bias(int x) {}",
+    "a static that others write": "static int bias;\nvoid set_bias(int x) { bias = x; }\n"
+    "#if MACRO\nint fast(void) { return 42 + bias; }\n#endif",
+    "an initialiser": "void set_bias(int x) {}\nint start;\n#if MACRO\n"
+    "__attribute__((constructor)) static void prepare(void) { start = *(volatile int*)&start + 42; }\n"
+    "int fast(void) { return start; }\n#endif",
+}
+
+
+@pytest.mark.parametrize("shape", UNDER_IF)
+@pytest.mark.parametrize(
+    ("feature", "more", "cpu"),
+    [
+        ("sse4.1", "-march=native", "Penryn"),
+        ("avx", "", "SandyBridge"),
+        ("avx2", "", "Haswell,-fma"),
+    ],
+)
+def test_a_cpu_with_the_feature_but_not_its_level_runs_that_code(write, shape, feature, more, cpu):
+    macro = f"__{feature.upper().replace('.', '_')}__"
+    write(
+        fast_c=UNDER_IF[shape].replace("MACRO", macro), main_c=CHOOSER.replace("FEATURE", feature)
+    )
+    build("gcc", [f"fast.c -m{feature}", "main.c"], (), "ordinary")
+    build("gcc", [f"fast.c {more} -m{feature}", "main.c"])
+    assert on(cpu).stdout == on(cpu, "./ordinary").stdout != "-1"
+    assert on("x86-64").stdout == "-1"
+    if shape != "a dummy in its place":
+        capped = on(cpu, env={"ISAKIT_MAX_ISA": "x86-64"}, status=None)
+        assert capped.stdout == "" and "fast" in capped.stderr
+
+
+def test_sources_with_equal_flags_agree_on_every_cpu(write):
+    write(
+        hash_h="#if __AES__\n#define SEED 1\n#else\n#define SEED 2\n#endif\n",
+        kernel_c='#include "hash.h"\n#if __SHA__\nstatic int unused;\n#endif\n'
+        "int kernel(void) { return SEED; }",
+        main_c='#include <stdio.h>\n#include "hash.h"\nint kernel(void);\n'
+        'int main(void) { printf("%d%d", SEED, kernel()); }',
+    )
+    build("gcc", ["kernel.c -maes -msha", "main.c -maes -msha"])
+    assert [on(cpu).stdout for cpu in ("Nehalem", "Westmere", "Haswell")] == ["22", "11", "11"]
+
+
+def test_a_held_source_is_told_of_the_code_that_it_loses(write):
+    write(
+        a_c="#if __AVX2__\nint wide(void) { return 1; }\n#endif",
+        b_c="int plain(void) { return 1; }",
+    )
+    said = run(ISACC, "--hold", "*", "gcc", "-mavx2", "-c", "b.c", "a.c").stderr
+    assert "a.c has code for -mavx2" in said and "b.c has" not in said
+
+
+def test_a_set_of_its_own_is_told_how_it_differs(write):
+    write(
+        lanes_h="#if __AVX2__\n#define LANES 8\n#else\n#define LANES 4\n#endif\n",
+        a_cpp=AES + '#include "lanes.h"\nint size = round_of(LANES);',
+        b_cpp=AES
+        + '#include <iostream>\n#include "lanes.h"\nint calls;\nint b() { return round_of(++calls); }',
+    )
+    said = run(ISACC, "g++", "-maes", "-c", "a.cpp").stderr
+    assert "expands 'LANES'" in said and "'size' may stay zero" in said
+    assert run(ISACC, "g++", "-maes", "-c", "b.cpp").stderr == ""
+
+
+def test_a_cpus_name_as_a_flag_asks_for_nothing_that_machines_hide(write):
+    write(kernel_c=AES + "int kernel(int x) { return round_of(x); }", main_c=CALLER)
+    build("gcc", ["kernel.c -march=skylake", "main.c"])
+    on("Broadwell,-rdseed")
+    on("Westmere", status=126)
+
+
 def test_a_chooser_that_cannot_run_everywhere_gets_a_note(write):
     write(
         kernel_c="""#include <immintrin.h>

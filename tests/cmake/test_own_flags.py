@@ -6,6 +6,8 @@ import re
 import pytest
 from harness import ISACC, ISACHECK, emulated, need, run
 
+from .project import BEST, printer, reporter
+
 WIDE = """
 #include <immintrin.h>
 int wide(int x) { return _mm256_extract_epi32(_mm256_abs_epi32(_mm256_set1_epi32(x)), 5); }
@@ -34,6 +36,17 @@ def test_a_source_with_its_own_flag(project, sources):
     refused = run(*emulated("x86-64"), project.binary / "main", "anyway", status=126)
     assert "avx2" in refused.stderr
     assert "dispatched: " in run(ISACHECK, "--cpu", "x86-64", project.binary / "main").stdout
+
+
+def test_a_source_with_its_own_flag_is_never_held(project):
+    project.write({"wide.c": reporter("wide"), "hot.c": reporter("hot"), "main.c": printer("wide")})
+    project.describe("""
+        add_executable(main main.c hot.c wide.c)
+        set_source_files_properties(wide.c PROPERTIES COMPILE_FLAGS -mavx2)
+        isakit_dispatch(main SOURCES hot.c)
+    """)
+    project.make()
+    assert (project.output(), project.output_on("x86-64")) == ([BEST], ["x86-64"])
 
 
 INTRINSIC = WIDE + "int main(void) { return wide(0); }\n"

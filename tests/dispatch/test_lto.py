@@ -92,7 +92,7 @@ def test_without_isacc_the_objects_link_as_they_are(way):
 
 @pytest.mark.parametrize(
     ("mode", "line"),
-    [("rcs", "libset.a"), ("rcs", "-L. -lset"), ("rcsT", "libset.a libset.a")],
+    [("rcs", "libset.a"), ("rcs", "-L. -lset"), ("rcsT", "libset.a -lm")],
 )
 def test_a_static_library_gives_only_the_members_that_are_needed(mode, line):
     write({"unused.c": "int nowhere(void);\nint unused(void) { return nowhere(); }"})
@@ -101,6 +101,32 @@ def test_a_static_library_gives_only_the_members_that_are_needed(mode, line):
     assert isacc(f"main.c {line}", options=["--hold", "main.c"]) == ""
     check_runs()
     assert is_inlined()
+
+
+def test_no_code_moves_past_another_library():
+    write(
+        {
+            "tiny.c": SOURCES["tiny.c"]
+            .replace("x * 3 + 1", "hook()")
+            .replace("int tiny", "int hook(void);\nint tiny")
+        }
+    )
+    for name, value in ("early", 1), ("late", 2):
+        run(
+            "gcc",
+            "-c",
+            "-x",
+            "c",
+            "-",
+            "-o",
+            "hook.o",
+            input=f"int hook(void) {{ return {value}; }}",
+        )
+        run("ar", "rcs", f"lib{name}.a", "hook.o")
+    isacc("-c tiny.c loop.c main.c")
+    run("ar", "rcs", "libset.a", "tiny.o", "loop.o")
+    assert isacc("main.o libearly.a libset.a liblate.a") == ""
+    check_runs("2")
 
 
 def test_a_shared_library_from_a_whole_static_one():

@@ -41,6 +41,17 @@ def test_each_side_keeps_its_own_meaning_inside_the_library_templates(
 
 
 CROSSINGS = {
+    "a packing": (
+        "#if __AVX2__\n#pragma pack(push, 1)\n#else\n#pragma pack(push)\n#endif\n"
+        "struct Row { char c; long z; };\n#pragma pack(pop)\nstruct Next { long z; };",
+        "Row",
+        "sizeof(Row) + sizeof(Next)",
+    ),
+    "an overload that wins above the baseline": (
+        "inline int f(long) { return 1; }\n#if __AVX2__\ninline int f(int) { return 2; }\n#endif\n",
+        "f",
+        "f(1)",
+    ),
     "a size": ("struct Row { int at[LANES]; };", "Row", "sizeof(Row)"),
     "an enumerator": (
         "enum { width = LANES }; struct Row { int at[width]; };",
@@ -175,8 +186,9 @@ QUIET = {
         "sizeof(B) > 0",
     ),
     "the macro alone": ("", "LANES", "LANES > 0"),
-    "an overload above the baseline": (
-        "inline int f(int) { return 1; }\n#if __AVX2__\ninline int f(long) { return 2; }\n#endif\n",
+    "an overload for a type above the baseline": (
+        "inline int f(int) { return 1; }\n"
+        "#if __AVX2__\nstruct Wide {};\ninline int f(Wide) { return 2; }\n#endif\n",
         "f(1)",
         "f(1)",
     ),
