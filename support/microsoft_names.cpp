@@ -88,7 +88,8 @@ class Parser {
     const std::string_view name = rest_.substr(0, rest_.find('@'));
     if (name.empty() || !take(name) || !take("@")) fail();
     identifiers_.push_back(name);
-    return remember({name, name, std::string(name)});
+    const Part part{name, name, std::string(name)};
+    return starts_with(name, "$TSS") ? part : remember(part);  // no digit stands for a guard
   }
 
   Part remember(Part part) {

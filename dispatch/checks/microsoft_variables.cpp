@@ -10,11 +10,24 @@
 namespace isakit {
 namespace {
 
-// Of a static variable, as in ?n@?1??f@@YAHXZ@4HA, or of a guard, as in ??_B?1??f@@YAHXZ@51.
-std::string_view function_of(std::string_view name) {
-  const std::size_t start = name.find("??", 2);
-  const std::size_t end = name.rfind(starts_with(name, "??") ? "@5" : "@4");
-  return start < end && end != name.npos ? name.substr(start + 1, end - start - 1) : "";
+// The function of a static variable, as in ?n@?1??f@@YAHXZ@4HA, or of a guard.
+struct Function {
+  std::string_view mangled;
+  std::string readable;
+};
+
+Function function_of(std::string_view symbol) {
+  const auto name = read_microsoft_name(symbol);
+  if (!name) return {"?", std::string(symbol)};
+  const std::size_t start = name->start.find("??", 2), end = name->readable.rfind("()::");
+  if (start == symbol.npos || end == symbol.npos) return {};
+  return {name->start.substr(start), name->readable.substr(0, end)};
+}
+
+// A digit stands for an earlier name. A variable's own name counts among those, and a guard's not.
+bool is_same_function(std::string_view of_guard, std::string_view of_variable) {
+  return std::equal(of_guard.begin(), of_guard.end(), of_variable.begin(), of_variable.end(),
+                    [](char a, char b) { return a == b || (a >= '0' && a < '9' && b == a + 1); });
 }
 
 bool is_guard(std::string_view name) {
@@ -48,20 +61,33 @@ void check_types(const std::vector<Object>& variants, const ManifestSet& set) {
   }
 }
 
+// For each guard, the variables that it may stand for.
+std::map<std::string_view, NameSet> guarded_in(const Object& object, const SourceFacts& facts) {
+  std::vector<std::pair<std::string_view, Function>> guards, variables;
+  for (const std::string_view name : variables_in(object)) {
+    if (facts.dependent.count(name) != 0)
+      (is_guard(name) ? guards : variables).emplace_back(name, function_of(name));
+  }
+  std::map<std::string_view, NameSet> guarded;
+  for (const auto& [guard, function] : guards) {
+    NameSet certain, possible;
+    for (const auto& [variable, its] : variables) {
+      if (is_same_function(function.mangled, its.mangled)) certain.emplace(variable);
+      if (function.readable == its.readable) possible.emplace(variable);
+    }
+    guarded[guard] = certain.empty() ? possible : certain;
+  }
+  return guarded;
+}
+
 void check_guards(const std::vector<Object>& variants, const ManifestSet& set,
                   const SourceFacts& facts) {
   std::map<std::string_view, std::pair<NameSet, std::size_t>> firsts;
   for (std::size_t isa = 0; isa < variants.size(); ++isa) {
-    std::map<std::string_view, NameSet> statics;
-    for (const std::string_view name : variables_in(variants[isa])) {
-      if (facts.dependent.count(name) != 0 && !function_of(name).empty())
-        statics[function_of(name)].emplace(name);
-    }
-    for (const auto& [function, names] : statics) {
-      if (std::none_of(names.begin(), names.end(), is_guard)) continue;
-      const auto& [first, first_isa] = firsts.try_emplace(function, names, isa).first->second;
+    for (const auto& [guard, names] : guarded_in(variants[isa], facts)) {
+      const auto& [first, first_isa] = firsts.try_emplace(guard, names, isa).first->second;
       if (first == names) continue;
-      throw Error("the inline function " + quoted(demangle(function)) +
+      throw Error("the inline function " + quoted(function_of(guard).readable) +
                   " has one list of static variables for " + set.isas[first_isa].name +
                   " and another for " + set.isas[isa].name +
                   ", so one guard would stand for two of them. Give it the same ones for every "

@@ -93,7 +93,8 @@ bool is_clangs(const std::string& word) {
 bool is_input(const std::string& word) {
   std::error_code ignored;
   if (!starts_with(word, "/")) return word == "-" || !starts_with(word, "-");
-  return word.rfind('/') != 0 && fs::is_regular_file(fs::u8path(word), ignored);
+  return word.find_first_of("/.", 1) != word.npos && fs::exists(fs::u8path(word), ignored) &&
+         !fs::is_directory(fs::u8path(word), ignored);
 }
 
 bool is_folder_name(const std::string& path) {

@@ -104,6 +104,16 @@ bool read_platform(const Macros& macros, CompilerTarget& target) {
   return false;
 }
 
+// Of Visual Studio's C++ library or of Windows' C library, also as xwin lays them out.
+bool is_microsofts_header(const std::string& path) {
+  const std::string lower = lower_case(path);
+  std::error_code ignored;
+  if (const std::size_t at = lower.rfind("/crt/include/"); at != nowhere)
+    return fs::exists(fs::u8path(path.substr(0, at)) / "crt/include/vcruntime.h", ignored);
+  return matches_any(
+      {"*/vc/tools/msvc/*/include/*", "*/windows kits/*/include/*", "*/sdk/include/ucrt/*"}, lower);
+}
+
 void check_macros(const Isa& isa, const Macros& macros, const Words& command) {
   for (const Feature& feature : features_of(isa.arch)) {
     const bool is_on = macros.count(feature.macro) != 0;
@@ -139,13 +149,7 @@ bool is_toolchain_header(const CompilerTarget& target, std::string_view path) {
           normal)) {
     return true;
   }
-  // Visual Studio's C++ library and Windows' C library, also as xwin lays them out.
-  if (target.container == Container::msvc &&
-      matches_any({"*/vc/tools/msvc/*/include/*", "*/windows kits/*/include/*", "*/crt/include/*",
-                   "*/sdk/include/ucrt/*"},
-                  lower_case(normal))) {
-    return true;
-  }
+  if (target.container == Container::msvc && is_microsofts_header(normal)) return true;
   return std::any_of(target.system_folders.begin(), target.system_folders.end(), [&](auto& folder) {
     return starts_with(normal,
                        (fs::u8path(folder) / "bits/").lexically_normal().generic_u8string());

@@ -392,6 +392,42 @@ def test_what_cannot_be_shared_is_refused(sdk, text, complaint):
     assert not list(Path().glob("a.*obj*"))
 
 
+def test_guards_are_told_apart_by_their_functions(sdk):
+    start = "namespace n { struct Key {}; struct Low { Low(); }; struct High { High(); };"
+    write(
+        {
+            "own.cpp": start
+            + "template <class T> T& get(Key) { static T it; return it; } }"
+            + "void* f() { return &n::get<"
+            + either("n::High", "n::Low")
+            + ">({}); }",
+            "one.cpp": start
+            + "inline void* get(Key) {"
+            + either("static High a; return &a;", "static Low b; return &b;")
+            + "} } void* f() { return n::get({}); }",
+        }
+    )
+    two = ["--isas", "x86-64,avx2"]
+    assert sdk.dispatch("own.cpp", "a.obj", isacc=two).stderr == ""
+    assert "function 'n::get' has" in sdk.dispatch("one.cpp", "a.obj", isacc=two, status=1).stderr
+    sdk.dispatch("one.cpp", "a.obj", isacc=[*two, "--whole-program"])
+
+
+def test_the_link_fails_if_two_sources_give_a_variable_two_sizes(sdk):
+    table = "template <int> int table[" + either("8", "4") + "];"
+    write(
+        {
+            "table.h": table,
+            "high.cpp": '#include "table.h"' + either("int* high() { return table<0>; }", ""),
+            "low.cpp": '#include "table.h"' + either("", "int* low() { return table<0>; }"),
+        }
+    )
+    for name in ("high", "low"):
+        sdk.dispatch(f"{name}.cpp", f"{name}.obj", isacc=["--isas", "x86-64,avx2"])
+    complaint = sdk.link("a.dll", "/dll", "high.obj", "low.obj", status=1).stderr
+    assert "is_shared_by_the_variants_so_must_not_follow_the_isa" in complaint
+
+
 def test_command_line(sdk, execute):
     write(
         {
@@ -581,6 +617,7 @@ def test_cmake(sdk, execute, tmp_path, prefix, compiler):
     if compiler == "cl":
         compiled = set(re.findall(r"\b(fast|held|main)\.cpp$", Path(f"{cl}.log").read_text(), re.M))
         assert compiled == {"held", "main"}
+    assert re.search(r"isacc\S* .* vs_link_exe", sdk.run("ninja", "-t", "commands").stdout)
     assert "no work to do" in sdk.run("ninja").stdout
     write({"suffix.h": '#define SUFFIX "!"\n'})
     sdk.run("ninja")
