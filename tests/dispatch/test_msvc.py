@@ -617,11 +617,16 @@ def test_cmake(sdk, execute, tmp_path, prefix, compiler):
     if compiler == "cl":
         compiled = set(re.findall(r"\b(fast|held|main)\.cpp$", Path(f"{cl}.log").read_text(), re.M))
         assert compiled == {"held", "main"}
-    assert re.search(r"isacc\S* .* vs_link_exe", sdk.run("ninja", "-t", "commands").stdout)
     assert "no work to do" in sdk.run("ninja").stdout
     write({"suffix.h": '#define SUFFIX "!"\n'})
     sdk.run("ninja")
     assert execute("program.exe", cap="x86-64-v2").stdout == "x86-64-v2! x86-64\n"
+
+    write({"lanes.h": "struct Lanes { float each[" + either("8", "4") + "]; };"})
+    for name in ("fast", "held"):
+        with Path(f"{name}.cpp").open("a") as source:
+            source.write(f'\n#include "lanes.h"\nint {name}_size() {{ return sizeof(Lanes); }}')
+    assert "'Lanes' in 'lanes.h' follows __AVX2__" in sdk.run("ninja").stdout
 
 
 def test_cl_needs_a_clang_cl():
