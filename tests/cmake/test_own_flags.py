@@ -45,7 +45,8 @@ def test_a_source_with_its_own_flag_is_never_held(project):
         set_source_files_properties(wide.c PROPERTIES COMPILE_FLAGS -mavx2)
         isakit_dispatch(main SOURCES hot.c)
     """)
-    project.make()
+    project.configure()
+    project.build()
     assert (project.output(), project.output_on("x86-64")) == ([BEST], ["x86-64"])
 
 
