@@ -29,8 +29,19 @@ Words files_read_by(const Job& job) {
   }
   const TemporaryFolder folder("isacc-");
   const fs::path rules = folder.path() / "rules";
-  job.run(job.pass_for(0) + Words{"-M", "-MG", "-MF", rules.u8string()});
-  return fs::exists(rules, ignored) ? read_prerequisites(as_utf8(read_file(rules))) : Words{};
+  // The source may stop at an #error without its own flags.
+  for (const Words& flags : {Words{}, job.isa_flags}) {
+    job.run(job.pass_for(0) + flags + Words{"-M", "-MG", "-MF", rules.u8string()});
+    if (fs::exists(rules, ignored)) return read_prerequisites(as_utf8(read_file(rules)));
+  }
+  if (!contains(language_of(job.source), "cpp-output")) {
+    job.cache.note_once(quoted(job.options.compiler.front()) + " cannot list the headers of " +
+                            printable(job.source.text()) +
+                            ", so what it shares with a set is not checked. Make it preprocess for "
+                            "the baseline, or check that by hand.",
+                        "warning");
+  }
+  return {};
 }
 
 // Intermediate code shows isacc no symbols, so the project's own text has to tell.
