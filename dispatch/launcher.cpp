@@ -1,8 +1,6 @@
 #include "dispatch/launcher.hpp"
 
 #include <algorithm>
-#include <iostream>
-#include <iterator>
 
 #include "dispatch/checks/linked.hpp"
 #include "dispatch/cli/cl_command.hpp"
@@ -13,9 +11,7 @@
 #include "dispatch/compilers/variants.hpp"
 #include "dispatch/lto/link.hpp"
 #include "dispatch/microsoft_cl.hpp"
-#include "dispatch/outside.hpp"
-#include "dispatch/own_flags.hpp"
-#include "dispatch/pipeline.hpp"
+#include "dispatch/one_source.hpp"
 #include "support/files.hpp"
 #include "support/glob.hpp"
 #include "support/terminal.hpp"
@@ -46,25 +42,6 @@ fs::path program_of(const Command& command) {
 
 Words output_flags(const Command& command) {
   return command.output.empty() ? Words{} : Words{"-o", command.output};
-}
-
-// The compiler has written the dependency file; this adds the files of --depend to it.
-void extend_dependencies(const Options& options, const DependencyRequest& request) {
-  std::error_code ignored;
-  const fs::path file = fs::u8path(request.file);
-  show_dependencies(request, options.extra_dependencies);
-  if (options.extra_dependencies.empty() || request.targets.empty() ||
-      !fs::is_regular_file(file, ignored)) {
-    return;
-  }
-  const Words paths = read_prerequisites(as_utf8(read_file(file))) + options.extra_dependencies;
-  replace_file(file, write_rule(request.targets, paths, request.has_phony_targets));
-}
-
-// A copy keeps the name in diagnostics and in __FILE__.
-std::string read_stream(const std::string& source) {
-  if (source == "-") return {std::istreambuf_iterator<char>(std::cin), {}};
-  return "#line 1 " + join_response({source}) + read_file(fs::u8path(source));
 }
 
 int run_link(const Options& options, const Command& command, const Words& plain) {
@@ -120,14 +97,6 @@ class Launcher {
            compiler_->target().dialect->spell(arguments);
   }
 
-  Words plain_options(const Argument& source) const {
-    const Role role = role_of(options_, source.text());
-    const ManifestSet set = set_for(options_, compiler_->target().arch, role);
-    const std::vector<std::size_t> isas = compiled_isas(options_, set, source.text());
-    const Isa& lowest = set.isas[isas.empty() ? 0 : isas.front()];
-    return options_for(options_, *compiler_, inherited_, lowest, set.held);
-  }
-
   int run_for_baseline() const {
     std::vector<Argument> arguments = command_.arguments;
     arguments.erase(
@@ -137,7 +106,8 @@ class Launcher {
     const Argument& source = *std::find_if(arguments.begin(), arguments.end(),
                                            [&](auto& each) { return is_ours(options_, each); });
     const Words mode = command_.has_compile_flag ? Words{"-c"} : Words{};
-    Words command = compile_command() + mode + to_words(arguments) + plain_options(source);
+    Words command = compile_command() + mode + to_words(arguments) +
+                    options_for_lowest(options_, *compiler_, inherited_, source);
     const Words own_flags = without_native(isa_flags_);
     std::optional<TemporaryFolder> folder;
     fs::path input;
@@ -170,8 +140,7 @@ class Launcher {
                   " is the source itself. Give -o another name.");
     }
     Role role = role_of(options_, source.text());
-    const bool is_interface = is_module_interface(source, inherited_);
-    if (role == Role::dispatched && is_interface) {
+    if (role == Role::dispatched && is_module_interface(source, inherited_)) {
       role = Role::held;
       cache_.note_once(
           "module interfaces are held to the baseline, since every importer reads the same one. "
@@ -186,75 +155,7 @@ class Launcher {
       for (const std::string& flag : compiler_->unused_option_flags())
         job.inherited.push_back({flag});
     }
-    // No CPU is below such a baseline, so there is nothing to gate.
-    const bool is_once = role == Role::observed || (set.held && set.isas.front().features.none());
-    if (source.kind == Argument::header || (is_once && is_interface)) return compile_once(job, {});
-    std::optional<TemporaryFolder> folder;
-    if (source.text() == "-" || fs::is_other(fs::u8path(source.text()), ignored)) {
-      job.input = folder.emplace("isacc-").path() / "input";
-      write_file(job.input, read_stream(source.text()));
-    }
-    try {
-      if (is_for_cl() &&
-          (command_.precompiles || role == Role::observed || (is_once && isa_flags_.empty())))
-        return leave_to_cl(job, role);
-      if (!is_once) {
-        const int status = command_.precompiles ? precompile(job) : 0;
-        return status != 0 ? status : dispatch_source(job);
-      }
-      const std::optional<Job> flagged = role == Role::held ? with_own_flags(job) : std::nullopt;
-      if (const int status = compile_once(job, {}, flagged.has_value()))
-        return flagged ? dispatch_source(*flagged) : status;
-      if (role == Role::held) note_ignored_flags(job);
-      return mark_outside_source(job, [&](const Words& more) { return compile_once(job, more); });
-    } catch (const UsageError&) {
-      throw;
-    } catch (const Error& error) {
-      throw Error(printable(source.text()) + ": " + error.what());
-    }
-  }
-
-  // cl needs the object that comes with its precompiled header, so that source is always its own.
-  int leave_to_cl(const Job& job, Role role) {
-    if (role == Role::dispatched && !starts_with(job.source_name(), "cmake_pch.")) {
-      cache_.note_once(printable(job.source.text()) +
-                       " is held to the baseline, since it makes cl's precompiled header. Put the "
-                       "code to dispatch into another source.");
-    }
-    const auto compile = [&](const Words& more) {
-      return compile_with_cl(job, command_, role == Role::observed, !more.empty());
-    };
-    const int status = compile({});
-    return status != 0 || command_.precompiles ? status : mark_outside_source(job, compile);
-  }
-
-  // The variants use no precompiled header, but other sources may.
-  int precompile(Job job) const {
-    const TemporaryFolder folder("isacc-");
-    job.output = folder.path() / "unused.obj";
-    job.dependencies = {};
-    return compile_once(job, {"-w"});
-  }
-
-  // A trial says nothing if it fails.
-  int compile_once(const Job& job, const Words& more, bool is_trial = false) const {
-    const Words output =
-        job.source.kind == Argument::header ? Words{} : Words{"-o", job.output.u8string()};
-    const Words flags = role_of(options_, job.source.text()) == Role::observed
-                            ? flatten(command_.options())
-                            : flatten(job.inherited) + plain_options(job.source);
-    const Words command =
-        compile_command() + flags + more + job.dependencies.words + Words{"-c"} + output;
-    Outcome outcome = is_trial ? job.run(command)
-                               : Outcome{run_attached(job.with_source(command), job.input), {}};
-    const int status = outcome.status;
-    if (status != 0) return status;
-    const Words files = compiler_->target().dialect->take_listing({}, {}, outcome.output);
-    if (!files.empty()) show_dependencies(job.dependencies, {files.begin() + 1, files.end()});
-    say(outcome.output);
-    if (job.dependencies.is_wanted || !job.dependencies.shown_after.empty())
-      extend_dependencies(options_, job.dependencies);
-    return 0;
+    return compile_source(std::move(job), command_, role);
   }
 
   int compile_each() {

@@ -57,7 +57,7 @@ def test_a_fault_in_the_variable_names_it(write, value):
 
 
 def test_advice_for_a_link_names_the_variable(write):
-    write(a_c="#if __AES__\n#endif\n" + SHOW)
+    write(a_c="#if __AES__\nint with_aes;\n#endif\n" + SHOW)
     assert "ISAKIT_OPTIONS='--isas auto'" in run("gcc", "a.c", env=link_as("gcc")).stderr
 
 

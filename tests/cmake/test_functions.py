@@ -125,14 +125,14 @@ def test_sets_and_their_isas(project):
         isakit_dispatch(e ISAS aarch64)
         target_link_libraries(main a b c d e isakit::headers)
     """)
-    project.make("-DISAKIT_ISAS=x86-64;sse4", lost=["avx512f", *["avx2 and avx512f"] * 2])
+    project.make("-DISAKIT_ISAS=x86-64;sse4")
     v2, v3 = LEVELS[1:3]
     assert project.output_on("Haswell") == [v3, v3, f"{v2}+aes+pclmul", v2, v3, v3]
     assert project.output_on("Nehalem") == ["x86-64", "x86-64", "x86-64", v2, v2, "x86-64"]
     verbose = run(project.binary / "main", env={"ISAKIT_VERBOSE": "1"}).stderr
     assert len(verbose.splitlines()) == 4
 
-    project.make("-DISAKIT_ISAS=x86-64,avx2", lost=["avx512f"])
+    project.make("-DISAKIT_ISAS=x86-64,avx2")
     assert project.output_on("Haswell")[3] == v3
 
 
@@ -379,6 +379,6 @@ def test_a_cpus_name_brings_its_features_and_tuning(project):
         isakit_dispatch(main SOURCES a.c ISAS x86-64 haswell haswell+vaes neoverse-v2)
         isakit_variant(main FROM haswell DEFINITIONS EXTRA="some")
     """)
-    project.make(lost=["avx512f"])
+    project.make()
     assert project.output_on("Haswell") == ["x86-64-v3+aes+pclmul+rdrand", "tuned", "some"]
     assert project.output_on("Haswell,-aes") == ["x86-64", "generic", "none"]

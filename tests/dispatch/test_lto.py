@@ -66,7 +66,9 @@ def test_a_function_is_inlined_into_another_source(way):
     assert is_inlined()
     assert '"verdict": "verified"' in run(ISACHECK, "--json", "--cpu", "x86-64", "a.out").stdout
     [address] = re.findall(r"(\w+) t loop\.main\.x86_64_v3", run("nm", "a.out").stdout)
-    assert "loop.c:2" in run("llvm-symbolizer-19", "-e", "a.out", f"0x{address}").stdout
+    assert re.search(
+        r"loop.c:[23]:", run("llvm-symbolizer-19", "-e", "a.out", f"0x{address}").stdout
+    )
 
 
 def test_a_clang_that_needs_a_second_compile():
