@@ -241,8 +241,8 @@ def test_a_set_of_its_own_is_told_how_it_differs(write):
     write(
         lanes_h="#if __AVX2__\n#define LANES 8\n#else\n#define LANES 4\n#endif\n",
         a_cpp=AES + '#include "lanes.h"\nint size = round_of(LANES);',
-        b_cpp=AES
-        + '#include <iostream>\n#include "lanes.h"\nint calls;\nint b() { return round_of(++calls); }',
+        b_cpp=AES + '#include <iostream>\n#include "lanes.h"\nint calls;\n'
+        "int b() { return round_of(++calls); }",
     )
     said = run(ISACC, "g++", "-maes", "-c", "a.cpp").stderr
     assert "expands 'LANES'" in said and "'size' may stay zero" in said

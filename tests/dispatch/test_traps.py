@@ -41,7 +41,9 @@ X86_ONLY = (
 )
 
 
-@pytest.mark.parametrize(("trap", "platform", "level", "linking"), parameters(ARM_ROWS))
+@pytest.mark.parametrize(
+    ("trap", "platform", "level", "linking"), parameters(ARM_ROWS)[:: 1 if IS_FULL_RUN else 2]
+)
 def test_on_arm(trap, platform, level, linking, tmp_path):
     if re.search(X86_ONLY, trap.source.read_text()):
         pytest.skip("a trap was not run on AArch64: it is written for x86-64")
