@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "dispatch/checks/linked.hpp"
-#include "dispatch/cli/cl_command.hpp"
 #include "dispatch/cli/cmake_fortran.hpp"
 #include "dispatch/cli/dependencies.hpp"
+#include "dispatch/cli/microsoft_link.hpp"
 #include "dispatch/compilers/flags.hpp"
 #include "dispatch/compilers/modules.hpp"
 #include "dispatch/compilers/variants.hpp"

@@ -96,12 +96,35 @@ void check_guards(const std::vector<Object>& variants, const ManifestSet& set,
   }
 }
 
+// A static's name holds the number of its block, which an #if earlier in the function can shift.
+void check_blocks(const std::vector<Object>& variants, const ManifestSet& set) {
+  using Key = std::pair<std::string_view, std::string_view>;
+  std::map<Key, std::pair<NameSet, std::size_t>> firsts;
+  for (std::size_t isa = 0; isa < variants.size(); ++isa) {
+    std::map<Key, NameSet> statics;
+    for (const std::string_view symbol : variables_in(variants[isa])) {
+      const std::string_view function = function_of(symbol).mangled;
+      if (!is_guard(symbol) && starts_with(function, "??"))
+        statics[{symbol.substr(0, symbol.find('@')), function}].emplace(symbol);
+    }
+    for (const auto& [key, names] : statics) {
+      const auto& [first, first_isa] = firsts.try_emplace(key, names, isa).first->second;
+      if (first == names) continue;
+      throw Error(quoted(demangle(*names.begin())) + " is in one block for " +
+                  set.isas[first_isa].name + " and in another for " + set.isas[isa].name +
+                  ", so it would become two variables. Declare it before the #if.");
+    }
+  }
+}
+
 }  // namespace
 
 void check_microsoft_variables(const std::vector<Object>& variants, const ManifestSet& set,
                                const SourceFacts& facts, bool is_whole_program) {
   check_types(variants, set);
-  if (!is_whole_program) check_guards(variants, set, facts);
+  if (is_whole_program) return;
+  check_guards(variants, set, facts);
+  check_blocks(variants, set);
 }
 
 }  // namespace isakit

@@ -404,18 +404,6 @@ bool is_cl_option(const Words& option, std::string_view start) {
   return starts_with(option.front(), cl_option(start));
 }
 
-fs::path output_of_microsoft_link(const Words& command) {
-  const std::string name = lower_case(fs::u8path(command.front()).stem().u8string());
-  if (name != "link" && !starts_with(name, "lld-link") &&
-      !(command.size() > 2 && starts_with(command[2], "vs_link_")))
-    return {};
-  fs::path output;
-  for (const std::string& word : expand(command)) {
-    if (matches_glob("[-/]out:*", lower_case(word))) output = fs::u8path(word.substr(5));
-  }
-  return output;
-}
-
 const Dialect& cl_dialect() {
   static const Dialect dialect{with_environment, expand, parse, spell, listing_flags, take_listing};
   return dialect;

@@ -14,10 +14,6 @@ Words as_cl_has_it(const Words& option);
 /// Whether it is that option of cl's, or a longer one that starts so.
 bool is_cl_option(const Words& option, std::string_view start);
 
-/// What a command of link.exe or lld-link writes, also behind CMake's wrapper. Empty for any other
-/// command.
-std::filesystem::path output_of_microsoft_link(const Words& command);
-
 /// What clang-cl puts before each header's path under /showIncludes.
 constexpr std::string_view clang_cl_includes_prefix = "Note: including file: ";
 

@@ -188,7 +188,8 @@ UNDER_IF = {
     "a static that others write": "static int bias;\nvoid set_bias(int x) { bias = x; }\n"
     "#if MACRO\nint fast(void) { return 42 + bias; }\n#endif",
     "an initialiser": "void set_bias(int x) {}\nint start;\n#if MACRO\n"
-    "__attribute__((constructor)) static void prepare(void) { start = *(volatile int*)&start + 42; }\n"
+    "__attribute__((constructor)) static void prepare(void) "
+    "{ start = *(volatile int*)&start + 42; }\n"
     "int fast(void) { return start; }\n#endif",
 }
 

@@ -320,6 +320,7 @@ def test_each_side_keeps_its_own_meaning_of_a_class(sdk, execute):
     for inputs in (["inside.obj", "main.obj"], ["main.obj", "inside.obj"]):
         warning = sdk.run(ISACC, LINK, *inputs, "/OUT:program.exe").stderr
         assert "'simd::Buffer' in 'buffer.h' follows __AVX2__" in warning
+        assert sdk.run(ISACC, LINK, *inputs).stderr == warning
         check_prints(execute, "program.exe", lambda isa: "8 4" if isa >= "x86-64-v3" else "4 4")
     assert verdict("program.exe") == "review"
 
@@ -382,8 +383,14 @@ def either(high, low):
             + "}",
             "'t<...>' is a thread-local variable that every file has a copy of",
         ),
+        (
+            "inline int f(int x) {"
+            + either("if (x > 9) { return 0; }", "")
+            + "{ static int n; return ++n; } } int h(int x) { return f(x); }",
+            "is in one block for x86-64 and in another for x86-64-v3",
+        ),
     ],
-    ids=["size", "value", "type", "guard", "thread-local"],
+    ids=["size", "value", "type", "guard", "thread-local", "block"],
 )
 def test_what_cannot_be_shared_is_refused(sdk, text, complaint):
     write({"a.cpp": text})
