@@ -104,6 +104,10 @@ class Jit {
     return stencil;
   }
 
+  // That check reads the bytes before a callee, and generated code starts its own mapping.
+#ifdef __clang__
+  [[clang::no_sanitize("function")]]
+#endif
   void run_band(const Operands<T>& data, Index part, Index row, T* packed) const {
     static constexpr T no_bias[max_filters] = {};
     const T* in = data.x + part * conv_.inputs * conv_.in_plane();

@@ -25,6 +25,7 @@ void* operator new(std::size_t bytes, std::align_val_t alignment) {
 }
 
 void operator delete(void* memory, std::align_val_t) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { std::free(memory); }
 
 namespace isakit::kernels::testing {
 namespace {
