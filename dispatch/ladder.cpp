@@ -98,7 +98,7 @@ std::vector<std::size_t> climb(const Job& job, Variants& variants, Cleanup& on_f
   }
   // A higher variant can read a header that tests more.
   for (SourceText text;;) {
-    const std::vector<std::size_t> servers = find_servers(job, text);
+    std::vector<std::size_t> servers = find_servers(job, text);
     std::vector<std::size_t> isas = wanted_isas(job);
     isas.erase(std::remove_if(isas.begin(), isas.end(),
                               [&](std::size_t isa) { return servers[isa] != isa; }),

@@ -23,6 +23,7 @@ const std::vector<Architecture>& architectures() {
                        ISAKIT_##ARCH##_BASES};                     \
   isakit_##arch##_table(&list.back().table.rows);                  \
   describe_##arch(list.back());
+    // NOLINTNEXTLINE(bugprone-string-literal-with-embedded-nul): NUL ends each line of a list
     ISAKIT_ARCHITECTURES(ISAKIT_DESCRIBE)
 #undef ISAKIT_DESCRIBE
 #undef ISAKIT_COLUMNS

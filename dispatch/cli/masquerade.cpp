@@ -26,7 +26,7 @@ bool is_named_as_compiler(const std::string& program) {
 }
 
 std::string real_compiler(const std::string& program) {
-  const std::string name = fs::u8path(program).filename().u8string();
+  std::string name = fs::u8path(program).filename().u8string();
   if (!is_named_as_compiler(program)) return program;
   const bool leads_here = is_isacc(program);
   const char separator = fs::path::preferred_separator == '/' ? ':' : ';';

@@ -73,6 +73,7 @@ class LtoLinker {
     const LtoLink link{options_, *compiler, cache_, inherited_,
                        has_item({"-shared", "--shared", "-Bshareable"})};
     std::vector<std::vector<Argument>> replaced;
+    replaced.reserve(arguments_.size());
     for (const Argument& argument : arguments_) replaced.push_back({argument});
     for (const auto& [id, inputs] : sets) {
       if (inputs.size() < 2) continue;

@@ -160,12 +160,14 @@ TEST_CASE("SVE2 without SVE selects no SVE variant") {
 
 TEST_CASE("a set asks only for the leaves that its ISAs need") {
   using namespace std::string_literals;
+  // NOLINTBEGIN(bugprone-string-literal-with-embedded-nul): NUL ends each line of a list
   const std::map<std::string, std::pair<int, int>> questions = {
       {"x86-64\0"s, {0, 0}},
       {"x86-64\0x86-64+aes\0"s, {1, 0}},
       {"x86-64\0x86-64-v2\0"s, {2, 0}},
       {"x86-64\0x86-64-v3\0x86-64-v4\0"s, {4, 1}},
       {"x86-64\0x86-64-v3+avxvnni\0"s, {5, 1}}};
+  // NOLINTEND(bugprone-string-literal-with-embedded-nul)
   for (const auto& [isas, counts] : questions) {
     const FakeCpu fake;
     isakit_cpu cpu{};
