@@ -163,16 +163,20 @@ function(_isakit_observe target libraries)
   _isakit_attach_launcher(${target})
 endfunction()
 
-# The other targets that link these, directly or not, record the ISA-dependent declarations that
-# they use, so that the link can tell which of them cross the edge.
-function(_isakit_observe_users dispatched)
-  _isakit_targets_below("${CMAKE_SOURCE_DIR}" targets)
-  foreach(target IN LISTS targets)
-    _isakit_linked_targets(${target} linked_by_${target})
-    foreach(library IN LISTS linked_by_${target})
-      list(APPEND users_of_${library} ${target})
+# Sets, in the caller's scope: `all_targets`, and users_of_<target> for those that link it directly.
+macro(_isakit_find_users)
+  _isakit_targets_below("${CMAKE_SOURCE_DIR}" all_targets)
+  foreach(user IN LISTS all_targets)
+    _isakit_linked_targets(${user} linked)
+    foreach(library IN LISTS linked)
+      list(APPEND users_of_${library} ${user})
     endforeach()
   endforeach()
+endmacro()
+
+# The other targets that link these, directly or not, record the ISA-dependent declarations that
+# they use, so that the link can tell which of them cross the edge. Needs _isakit_find_users.
+function(_isakit_observe_users dispatched)
   foreach(library IN LISTS dispatched)
     get_property(is_whole TARGET ${library} PROPERTY _ISAKIT_WHOLE_PROGRAM)
     set(pending "${users_of_${library}}")
@@ -184,7 +188,7 @@ function(_isakit_observe_users dispatched)
       endif()
     endwhile()
   endforeach()
-  foreach(target IN LISTS targets)
+  foreach(target IN LISTS all_targets)
     if(DEFINED sets_of_${target})
       _isakit_can_observe(${target} can_observe)
       if(can_observe)

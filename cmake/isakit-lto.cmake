@@ -61,7 +61,8 @@ function(_isakit_link_through_isacc target isacc)
   endforeach()
 endfunction()
 
-# For the targets that take in the objects of those dispatched ones that ask for it.
+# For the targets that take in the objects of those dispatched ones that ask for it. Needs
+# _isakit_find_users.
 function(_isakit_arrange_lto dispatched)
   set(pending "")
   foreach(target IN LISTS dispatched)
@@ -74,13 +75,6 @@ function(_isakit_arrange_lto dispatched)
   if(pending STREQUAL "")
     return()
   endif()
-  _isakit_targets_below("${CMAKE_SOURCE_DIR}" targets)
-  foreach(target IN LISTS targets)
-    _isakit_linked_targets(${target} libraries)
-    foreach(library IN LISTS libraries)
-      list(APPEND users_of_${library} ${target})
-    endforeach()
-  endforeach()
   while(NOT pending STREQUAL "")
     list(POP_BACK pending target)
     get_property(type TARGET ${target} PROPERTY TYPE)

@@ -50,9 +50,9 @@ bool tests_the_cpu(const Job& job) {
 FeatureSet features_given(const Job& job, const Words& flags) {
   const Arch arch = job.compiler.target().arch;
   FeatureSet features = job.compiler.isa_with_flags(job.set.isas.front(), flags).features;
+  const FeatureSet hidden = features_named(arch, architecture(arch).often_hidden);
   for (const Feature& feature : features_of(arch)) {
-    if (includes(features_named(arch, architecture(arch).often_hidden), feature.bit) &&
-        std::count(flags.begin(), flags.end(), feature.flag) == 0)
+    if (includes(hidden, feature.bit) && std::count(flags.begin(), flags.end(), feature.flag) == 0)
       features &= ~feature.bit;
   }
   return features | job.set.isas.front().features;
