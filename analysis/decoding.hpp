@@ -7,7 +7,7 @@
 //   });
 #pragma once
 
-#include "analysis/code/function_tables.hpp"
+#include "analysis/code/host_entries.hpp"
 #include "analysis/code/image.hpp"
 #include "analysis/code/instruction.hpp"
 #include "analysis/code/walk.hpp"

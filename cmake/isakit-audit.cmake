@@ -25,10 +25,13 @@ endfunction()
 
 function(isakit_audit target)
   set(who "isakit_audit(${target})")
-  cmake_parse_arguments(PARSE_ARGV 1 arg STRICT CPU "")
-  _isakit_check_call("${who}" "${target}" "CPU and STRICT" target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg STRICT "CPU;ACCEPT" "")
+  _isakit_check_call("${who}" "${target}" "CPU, STRICT and ACCEPT" target)
   if("CPU" IN_LIST arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "${who}: CPU names nothing. Leave it out to audit for the baseline.")
+  endif()
+  if("ACCEPT" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "${who}: ACCEPT names no file. Give the list for `isacheck --accept`.")
   endif()
   _isakit_target(arch system)
   get_property(type TARGET ${target} PROPERTY TYPE)
@@ -51,7 +54,11 @@ function(isakit_audit target)
     set(files "$<TARGET_OBJECTS:${target}>")
   endif()
   _isakit_isacheck_command("${who}" isacheck)
-  set(command COMMAND "${isacheck}" --cpu "${arg_CPU}" $<$<BOOL:${arg_STRICT}>:--strict> "${files}"
+  set(options --cpu "${arg_CPU}" $<$<BOOL:${arg_STRICT}>:--strict>)
+  if(DEFINED arg_ACCEPT)
+    list(APPEND options --accept "${arg_ACCEPT}")
+  endif()
+  set(command COMMAND "${isacheck}" ${options} "${files}"
               WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" COMMAND_EXPAND_LISTS VERBATIM)
 
   # CMake takes a step after the link only from the target's own folder.

@@ -36,6 +36,10 @@ struct Architecture {
   struct Generation {
     std::string_view isa, examples;
   };
+  /// What glibc's loader puts for $PLATFORM on a CPU with that ISA and none of those features.
+  struct Platform {
+    std::string_view name, isa, without;
+  };
   struct DynamicRelocations {
     std::uint32_t absolute, copy, global_data, jump_slot, relative, indirect;
   };
@@ -83,6 +87,7 @@ struct Architecture {
   std::uint16_t elf_machine = 0;
   DynamicRelocations elf_relocations{};
   std::uint64_t largest_page = 0;
+  std::vector<Platform> loader_platforms;  ///< besides the identifier
   /// The GNU property whose lowest bit says that indirect branches need a landing pad.
   std::uint32_t elf_protection_property = 0;
   /// GNU properties that list the ISAs or registers in use.

@@ -35,6 +35,10 @@ Command parse_check(const std::vector<std::string>& arguments) {
       ->type_name("CPU");
   app.add_flag("--json", check.json, "Print JSON");
   app.add_flag("--strict", check.strict, "Fail on the verdict 'review' too")->needs(paths);
+  app.add_option("--accept", check.accept,
+                 "Globs of functions whose 'review' does not fail --strict")
+      ->type_name("FILE")
+      ->needs(paths);
   app.add_flag("--matrix", check.matrix, "Print one table of the files against the levels")
       ->needs(paths);
   const CLI::Option* list = app.add_flag("--list-cpus", "List the names of CPUs");

@@ -1,41 +1,15 @@
 #include "analysis/audit/audit.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/audit/edges.hpp"
 #include "analysis/audit/package.hpp"
-#include "analysis/rules/isa_names.hpp"
 #include "isa/architecture.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
 namespace {
-
-/// These read the CPU's features for their own use, and no program asks them about it.
-bool is_language_runtime(const Module& module) {
-  constexpr std::string_view names[] = {"libc.",       "libm.",     "ld-",     "libstdc++",
-                                        "libc++",      "libgcc_s",  "libgomp", "libomp",
-                                        "libgfortran", "libpthread"};
-  return std::any_of(std::begin(names), std::end(names),
-                     [&](std::string_view name) { return starts_with(module.soname, name); });
-}
-
-/// Many functions consult the CPU on their way, as zstd's do. One that is there to answer either
-/// calls no other library, or says so in its name.
-bool answers_about_cpu(const Module& module, std::uint32_t function) {
-  constexpr std::string_view words[] = {"cpu", "feature", "simd", "support", "has", "isa", "hwcap"};
-  if (!module.functions[function].tells_cpu) return false;
-  const std::string name = lower_case(module.name_of(function));
-  const Range<Edge> edges = module.edges_of(function);
-  const auto is_incidental = [&](const Edge& edge) {
-    const Range<Edge> further = module.edges_of(edge.to);
-    return starts_with(module.name_of(edge.to), "__") ||
-           (module.functions[edge.to].tells_cpu && further.begin() == further.end());
-  };
-  return std::all_of(edges.begin(), edges.end(), is_incidental) || names_an_isa(name) ||
-         std::any_of(std::begin(words), std::end(words),
-                     [&](std::string_view word) { return contains(name, word); });
-}
 
 std::string_view arch_name(Arch arch) { return levels_of(arch).front().name; }
 
@@ -61,9 +35,13 @@ FileReport outline_of(const Item& item) {
 }
 
 void name_findings(const Item& item, Judgement& judgement) {
-  for (Finding& finding : judgement.findings) {
-    finding.file = finding.file.empty() ? item.path : item.path + "/" + finding.file;
-  }
+  const auto path_of = [&](const std::string& member) {
+    return member.empty() ? item.path : item.path + "/" + member;
+  };
+  for (Finding& finding : judgement.findings) finding.file = path_of(finding.file);
+  for (const Doubt& doubt : std::exchange(judgement.doubts, {}))
+    judgement.doubts.insert({path_of(doubt.file), doubt.function});
+  judgement.makers = item.module->makers;
 }
 
 /// A call into a library that is not yet bound to it.
@@ -76,7 +54,7 @@ struct Call {
 struct Importer {
   const Module* module;
   Reach reach;
-  bool detects_cpu;
+  bool has_unseen_tests;
   std::map<std::uint32_t, Call> entered;  ///< by function
 };
 
@@ -97,7 +75,9 @@ void note_calls(const std::vector<Importer>& importers, std::map<std::string_vie
   const Importer& importer = importers.back();
   const Module& module = *importer.module;
   for (std::uint32_t import = module.first_import; import < module.size(); ++import) {
-    const Rank rank = importer.reach.ranks[import];
+    // A call that this CPU's tests rule out still shows that the library is dispatched to.
+    const Rank rank =
+        std::min(importer.reach.ranks[import], module.detects_cpu ? Rank::tested : Rank::unreached);
     if (rank == Rank::unreached) continue;
     Call& call = calls[module.name_of(import)];
     if (rank < call.rank) call = {rank, importers.size() - 1, import};
@@ -123,7 +103,7 @@ Use bind_calls(const std::vector<Importer>& importers, std::map<std::string_view
       continue;
     }
     use.seeds.push_back({*function, call->second.rank});
-    use.callers_detect_cpu |= importers[call->second.importer].detects_cpu;
+    use.callers_detect_cpu |= importers[call->second.importer].has_unseen_tests;
     library.entered.emplace(*function, call->second);
     call = calls.erase(call);
   }
@@ -131,9 +111,10 @@ Use bind_calls(const std::vector<Importer>& importers, std::map<std::string_view
 }
 
 void pass_on(const Dependency& dependency, FileReport& report) {
+  report.add_doubts(dependency.doubts);
   if (dependency.verdict < Verdict::review || dependency.verdict <= report.verdict) return;
   const FeatureSet guarded = report.guarded;
-  static_cast<Judgement&>(report) = dependency;
+  report.become(dependency);
   report.guarded = guarded;
   report.culprit = dependency.path;
 }
@@ -151,25 +132,10 @@ Isa whole_level_with(Arch arch, FeatureSet features) {
   return isa_with(arch, features | step->features);
 }
 
-bool Auditor::detects_cpu(const Item& item) {
-  const Module& module = *item.module;
-  const auto [known, is_new] = detects_cpu_.emplace(&item, module.detects_cpu);
-  if (!is_new || module.detects_cpu) return known->second;
-  for (const Loaded& library : libraries_.loaded_with(item)) {
-    const Module* other = library.item != nullptr ? library.item->module.get() : nullptr;
-    if (other == nullptr || !other->detects_cpu || is_language_runtime(*other)) continue;
-    for (std::uint32_t import = module.first_import; import < module.size(); ++import) {
-      const std::optional<std::uint32_t> function = other->find_export(module.name_of(import));
-      if (function && answers_about_cpu(*other, *function)) return known->second = true;
-    }
-  }
-  return false;
-}
-
 bool Auditor::fails_alone(const Item& item, FeatureSet cpu) {
   const auto [known, is_new] = fails_alone_[&item].emplace(cpu, false);
   if (is_new && !includes(cpu | unknown_feature, item.module->needs)) {
-    known->second = fails(judge_file(*item.module, cpu, detects_cpu(item)).verdict);
+    known->second = fails(judge_file(graphs_.of_dependency(item, cpu), cpu).verdict);
   }
   return known->second;
 }
@@ -179,9 +145,10 @@ void Auditor::add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling,
   LoadedFiles files(item, cpu, report);
   std::vector<Importer> importers;
   std::map<std::string_view, Call> calls;
-  importers.push_back({item.module.get(), std::move(ruling.reach), detects_cpu(item), {}});
+  importers.push_back(
+      {item.module.get(), std::move(ruling.reach), graphs_.of(item, cpu).has_unseen_tests(), {}});
   note_calls(importers, calls);
-  for (const Loaded& loaded : libraries_.loaded_with(item)) {
+  for (const Loaded& loaded : libraries_.loaded_with(item, cpu)) {
     Dependency& dependency = report.needs.emplace_back();
     dependency.name = loaded.name;
     dependency.verdict = loaded.item != nullptr ? loaded.item->verdict : Verdict::not_checked;
@@ -191,10 +158,12 @@ void Auditor::add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling,
                              (loaded.item != nullptr ? loaded.item->problem : "it was not found"));
       continue;
     }
-    Importer library{loaded.item->module.get(), {}, detects_cpu(*loaded.item), {}};
+    const CallGraph& graph = graphs_.of_dependency(*loaded.item, cpu);
+    Importer library{&graph.module, {}, graph.has_unseen_tests(), {}};
     Use use = bind_calls(importers, calls, library);
     use.fails_alone = fails_alone(*loaded.item, cpu);
-    ruling = judge_use(*library.module, cpu, library.detects_cpu, use);
+    ruling = judge_use(graph, cpu, use);
+    if (explains_) graphs_.name_tests(*loaded.item, cpu, ruling);
     static_cast<Judgement&>(dependency) = ruling;
     name_findings(*loaded.item, dependency);
     for (Finding& finding : dependency.findings) {
@@ -217,7 +186,11 @@ FileReport Auditor::audit_alone(const Item& item, FeatureSet cpu) {
   FileReport report = outline_of(item);
   if (item.packing) return audit_packed(item, cpu, std::move(report));
   for (SetReport& set : report.sets) set.selected = select_isa(set.isas, cpu);
-  Ruling ruling = judge_file(*item.module, cpu, detects_cpu(item));
+  const CallGraph& graph = graphs_.of(item, cpu);
+  Ruling ruling = judge_file(graph, cpu);
+  if (explains_) graphs_.name_tests(item, cpu, ruling);
+  report.is_evaluated = graph.detects_cpu;
+  report.lost_answer = describe_loss(graph);
   static_cast<Judgement&>(report) = ruling;
   name_findings(item, report);
   add_dependencies(item, cpu, std::move(ruling), report);
@@ -246,8 +219,15 @@ std::vector<FileReport> Auditor::audit(Arch arch, FeatureSet cpu) {
 }
 
 /// Adds what the file lacks until it passes: what is left in doubt does not raise the answer.
-std::optional<Isa> Auditor::lowest_for(const Item& item) {
-  for (Isa isa = levels_of(item.module->arch).front();;) {
+std::optional<Isa> Auditor::lowest_for(const Item& item, const FileReport& audited,
+                                       FeatureSet cpu) {
+  const Arch arch = item.module->arch;
+  Isa isa = levels_of(arch).front();
+  // Older CPUs fail a test that is too weak, and so run. The answer is for this CPU and those
+  // above.
+  if (audited.cause == Cause::wrong_test && fails(audited.verdict))
+    isa = whole_level_with(arch, level_of(arch, cpu).features | audited.least);
+  for (;;) {
     const FileReport report = audit_alone(item, isa.features);
     if (!fails(report.verdict)) return isa;
     if (includes(isa.features, report.least)) return std::nullopt;
@@ -257,15 +237,17 @@ std::optional<Isa> Auditor::lowest_for(const Item& item) {
 
 std::vector<FileReport> Auditor::audit_with_lowest(Arch arch, FeatureSet cpu) {
   std::vector<FileReport> reports = audit(arch, cpu);
+  explains_ = false;
   for (std::size_t at = 0; at < reports.size(); ++at) {
     FileReport& report = reports[at];
-    if (report.arch == arch) report.lowest = lowest_for(inventory_.items[at]);
+    if (report.arch == arch) report.lowest = lowest_for(inventory_.items[at], report, cpu);
     // The file's own kernels may be among the findings, and what they need is not to blame.
     if (fails(report.verdict) && report.lowest &&
         (report.missing & report.lowest->features).any()) {
       report.missing &= report.lowest->features;
     }
   }
+  explains_ = true;
   sum_up_archives(reports);
   return reports;
 }

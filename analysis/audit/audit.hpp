@@ -3,15 +3,15 @@
 
 #include <unordered_map>
 
-#include "analysis/input/libraries.hpp"
-#include "analysis/rules/judge.hpp"
+#include "analysis/audit/graphs.hpp"
 
 namespace isakit {
 
 class Auditor {
  public:
   /// `inventory` must outlive this.
-  explicit Auditor(const Inventory& inventory) : inventory_(inventory), libraries_(inventory) {}
+  explicit Auditor(const Inventory& inventory)
+      : inventory_(inventory), libraries_(inventory), graphs_(libraries_) {}
 
   /// One report for each item of the inventory, in order.
   std::vector<FileReport> audit(Arch arch, FeatureSet cpu);
@@ -23,10 +23,9 @@ class Auditor {
   FileReport audit_alone(const Item& item, FeatureSet cpu);
 
  private:
-  bool detects_cpu(const Item& item);
   bool fails_alone(const Item& item, FeatureSet cpu);
   void add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling, FileReport& report);
-  std::optional<Isa> lowest_for(const Item& item);
+  std::optional<Isa> lowest_for(const Item& item, const FileReport& report, FeatureSet cpu);
 
   // In packed.cpp, for items with a packing.
   const std::vector<std::vector<const Item*>>& builds_of(const Item& item);
@@ -36,7 +35,8 @@ class Auditor {
 
   const Inventory& inventory_;
   Libraries libraries_;
-  std::map<const Item*, bool> detects_cpu_;
+  Graphs graphs_;
+  bool explains_ = true;  ///< false while only verdicts are wanted
   std::map<const Item*, std::unordered_map<FeatureSet, bool>> fails_alone_;
   std::map<const Item*, std::vector<std::vector<const Item*>>> builds_;  ///< null where missing
   std::deque<Item> unpacked_;

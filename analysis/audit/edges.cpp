@@ -19,6 +19,8 @@ void name_files(const Item& item, std::vector<DeadEnd>& dead_ends) {
 /// is the CPU for which a build is audited, and `verified` speaks for the other variants too.
 void weigh_crossings(std::vector<Crossing> crossings, Judgement& judgement) {
   if (crossings.empty()) return;
+  for (const Crossing& crossing : crossings)
+    judgement.doubts.insert({crossing.use.header, crossing.use.declaration});
   judgement.crossings = std::move(crossings);
   if (judgement.verdict >= Verdict::review) return;
   judgement.verdict = Verdict::review;

@@ -26,12 +26,14 @@ bool is_for_hwcaps(const Item& item) { return contains(item.place.path, "/glibc-
 class Package {
  public:
   Package(const Inventory& inventory, const std::vector<FileReport>& reports)
-      : inventory_(inventory) {
+      : choosers_(inventory.choosers) {
     for (std::size_t at = 0; at < reports.size(); ++at) {
       const Item& item = inventory.items[at];
       if (!item.module) continue;
       const bool passes = reports[at].verdict >= Verdict::clean && !fails(reports[at].verdict);
       if (passes && is_found_library(item)) passing_builds_.insert(family_of(item));
+      if (passes && item.module->speaks_of_isas && !names_an_isa(item.place.name()))
+        choosers_.insert(item.place.folder());
       if (passes && opens_libraries_by_cpu(*item.module)) openers_.insert(item.given);
       for (const Dependency& dependency : reports[at].needs) {
         if (passes && item.module->detects_cpu) guarded_.insert(dependency.path);
@@ -45,9 +47,14 @@ class Package {
     const Place folder = item.place.folder();
     const std::string name = std::string(folder.name()) + "/" + std::string(item.place.name());
     if (!names_an_isa(name) || passing_builds_.count(family_of(item)) == 0) return false;
-    return is_for_hwcaps(item) || openers_.count(item.given) != 0 ||
-           inventory_.python_choosers.count(folder) != 0 ||
-           inventory_.python_choosers.count(folder.folder()) != 0;
+    if (is_for_hwcaps(item) || openers_.count(item.given) != 0) return true;
+    // An archive is one package. A folder may hold many, each with its choosers at its top.
+    if (folder.tree != Place::disk) {
+      const auto first = choosers_.lower_bound({folder.tree, ""});
+      return first != choosers_.end() && first->tree == folder.tree;
+    }
+    return choosers_.count(folder) != 0 || choosers_.count(folder.folder()) != 0 ||
+           choosers_.count(folder.folder().folder()) != 0;
   }
 
   /// A file with a CPU test needs it, and passes with it.
@@ -58,8 +65,7 @@ class Package {
     return {item.place.tree, without_isa_words(item.place.path)};
   }
 
-  const Inventory& inventory_;
-  std::set<Place> passing_builds_;
+  std::set<Place> choosers_, passing_builds_;
   std::set<std::size_t> openers_;
   std::set<std::string> guarded_;
 };
@@ -77,9 +83,11 @@ void weigh_package(const Inventory& inventory, std::vector<FileReport>& reports)
     if (report.is_alternative) {
       report.verdict = is_for_hwcaps(item) ? Verdict::dispatched : Verdict::review;
       report.cause = Cause::alternative;
+      report.doubt_whole_file();
     } else if (report.verdict == Verdict::unguarded && package.is_guarded_by_caller(item)) {
       report.verdict = Verdict::review;
       report.cause = Cause::guarded_by_caller;
+      report.doubt_whole_file();
     }
   }
 }

@@ -16,6 +16,7 @@ void weigh_unselected(const Isa& isa, FileReport& build) {
   } else if (fails(build.verdict)) {
     build.verdict = Verdict::review;
     build.cause = Cause::build_exceeds_isa;
+    build.doubt_whole_file();
   }
   build.notes.push_back("This is a build for " + isa.name + ", which this CPU will not select");
 }
@@ -67,8 +68,9 @@ FileReport Auditor::audit_packed(const Item& item, FeatureSet cpu, FileReport re
         report.notes = build.notes;
         report.absent_exports = build.absent_exports;
       }
+      report.add_doubts(build.doubts);
       if (build.verdict <= report.verdict) continue;
-      static_cast<Judgement&>(report) = build;
+      report.become(build);
       report.culprit = build.culprit;
     }
   }
@@ -80,8 +82,10 @@ std::vector<const Item*> Auditor::files_for(const Item& item, std::size_t isa) {
   const auto& builds = builds_of(item);
   if (item.packing->builds.empty()) return builds[isa];
   std::vector<const Item*> files;
-  for (const Loaded& library : libraries_.loaded_with(*builds[isa].back())) {
-    const std::vector<Loaded>& always = libraries_.loaded_with(*builds.front().back());
+  for (const Loaded& library :
+       libraries_.loaded_with(*builds[isa].back(), item.packing->isas[isa].features)) {
+    const std::vector<Loaded>& always =
+        libraries_.loaded_with(*builds.front().back(), item.packing->isas[isa].features);
     const auto is_same = [&](const Loaded& other) { return other.item == library.item; };
     if (std::none_of(always.begin(), always.end(), is_same)) files.push_back(library.item);
   }

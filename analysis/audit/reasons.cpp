@@ -30,6 +30,9 @@ constexpr std::string_view test_or_guard =
 constexpr Wording wordings[] = {
     {Cause::start_up, "{it} uses {features} as it starts or loads, before any CPU test.", rebuild},
     {Cause::no_test, "{it} uses {features} in {functions}, with no CPU test on the way.", rebuild},
+    {Cause::wrong_test, "{it} tests {tests}, but then runs {features} in {functions}.",
+     "Test for every feature that the code behind the test is compiled for, or compile it once per "
+     "ISA with isakit_dispatch() or isacc, which do."},
     {Cause::whole_file,
      "{it} uses {features} throughout, in {functions}, as code that was compiled for a newer CPU "
      "does.",
@@ -39,7 +42,7 @@ constexpr Wording wordings[] = {
      "safe if their callers test the CPU.",
      try_it},
     {Cause::pointers,
-     "{it} uses {features} in {functions} that only pointers lead to, and has no CPU test.",
+     "{it} uses {features} in {functions} that only pointers lead to, with no CPU test on the way.",
      try_it},
     {Cause::unclear_test,
      "{it} uses {features} in {functions}, behind branches that may or may not be its CPU test.",
@@ -125,6 +128,45 @@ std::string floor_remark(const FileReport& file) {
          ", which is above its baseline.";
 }
 
+std::string tests_before(const FileReport& file) {
+  const bool are_known = !file.findings.empty() && !file.findings.front().tests.empty();
+  return are_known ? listed(file.findings.front().tests, "and") : "other features";
+}
+
+/// In place of `rebuild`, where the flags of GCC and Clang are not what to look for.
+std::string_view cure_for(const FileReport& file) {
+  const FeatureSet atomics =
+      *file.arch == Arch::aarch64 ? features_named(Arch::aarch64, "lse rcpc") : FeatureSet();
+  if (file.makers.has_mimalloc && (file.missing & atomics).any()) {
+    return "It has mimalloc, whose build may add -march=armv8.1-a by itself. Configure mimalloc "
+           "with -DMI_OPT_ARCH=OFF and -DMI_NO_OPT_ARCH=ON, or use a release of the crate that "
+           "wraps it without that default.";
+  }
+  const bool is_in_c = !file.findings.empty() && !contains(file.findings.front().function, ".");
+  switch (file.makers.toolchain) {
+    case Makers::rust:
+      return "Take -C target-cpu and -C target-feature out of RUSTFLAGS and .cargo/config.toml, "
+             "and -march out of the C code that build.rs compiles. Put what needs more under "
+             "#[target_feature], behind is_{rust_arch}_feature_detected!.";
+    case Makers::go:
+      return is_in_c ? "Take -march=native, -mavx2 and the like out of CGO_CFLAGS and the #cgo "
+                       "lines, or compile that C code once per ISA, with CC=\"isacc gcc\"."
+                     : "Call that code only where golang.org/x/sys/cpu reports the feature, and "
+                       "leave GOAMD64 and GOARM64 unset.";
+    case Makers::zig:
+      return "Zig builds for the CPU of the machine that it runs on unless it is told otherwise. "
+             "Pass -Dcpu=baseline to `zig build`, or -mcpu=baseline to `zig cc` and `zig "
+             "build-lib`.";
+    case Makers::msvc:
+      return "Build without /arch:AVX, /arch:AVX2 and /arch:AVX512, and compile the code that "
+             "needs "
+             "them once per ISA, with isakit_dispatch(). Intrinsics compile without /arch too, so "
+             "they need a CPU test of their own.";
+    default:
+      return rebuild;
+  }
+}
+
 std::string reason_to_pass(const FileReport& file) {
   if (file.verdict == Verdict::verified) {
     return "It was built with isakit. Every instruction beyond the CPU lies in a variant that will "
@@ -167,7 +209,14 @@ std::string reason_for(const FileReport& file) {
   const std::string it = file.culprit.empty() ? "It" : "Its dependency " + quoted(file.culprit);
   return fmt::format(fmt::runtime(wording->reason), fmt::arg("it", it),
                      fmt::arg("features", feature_list(*file.arch, file.missing)),
+                     fmt::arg("tests", tests_before(file)),
                      fmt::arg("functions", counted(file.functions, "function")));
+}
+
+std::string note_on_evaluation(const FileReport& file) {
+  if (file.lost_answer.empty()) return "";
+  return "Not all of its CPU tests could be evaluated: " + file.lost_answer +
+         ". So any branch on a flag was taken for a test";
 }
 
 std::string note_on_exports(const FileReport& file) {
@@ -187,7 +236,11 @@ std::string note_on_exports(const FileReport& file) {
 std::string advice_for_maintainer(const FileReport& file, const Isa& level) {
   const Wording* wording = wording_of(file.cause);
   if (wording == nullptr) return "";
-  return fmt::format(fmt::runtime(wording->cure), fmt::arg("level", level.name));
+  if (file.cause == Cause::isa_note && file.makers.toolchain == Makers::go)
+    return "Build it with a lower GOAMD64.";
+  return fmt::format(fmt::runtime(wording->cure == rebuild ? cure_for(file) : wording->cure),
+                     fmt::arg("level", level.name),
+                     fmt::arg("rust_arch", *file.arch == Arch::x86_64 ? "x86" : "aarch64"));
 }
 
 }  // namespace isakit

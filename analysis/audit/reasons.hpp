@@ -14,6 +14,9 @@ std::string feature_list(Arch arch, FeatureSet features);
 /// Why the file has its verdict.
 std::string reason_for(const FileReport& file);
 
+/// On CPU tests that were not followed to their ends, with no full stop; empty if there are none.
+std::string note_on_evaluation(const FileReport& file);
+
 /// On the public functions that the selected ISA lacks, with no full stop; empty if there are none.
 std::string note_on_exports(const FileReport& file);
 

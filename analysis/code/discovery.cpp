@@ -1,5 +1,5 @@
 // walk_code(): which addresses are functions, from the surest evidence to the least.
-#include <unordered_set>
+
 
 #include "analysis/code/walk.hpp"
 #include "isa/architecture.hpp"
@@ -8,10 +8,43 @@
 namespace isakit {
 namespace {
 
+/// A set of addresses of code, with a bit for each.
+class CodeAddresses {
+ public:
+  explicit CodeAddresses(const Image& image) : image_(image), bits_(image.regions.size()) {}
+
+  /// Returns whether it is new. Other addresses are never kept.
+  bool insert(std::uint64_t address) {
+    if (!enter(address)) return false;
+    std::vector<bool>& bits = bits_[region_ - image_.regions.data()];
+    bits.resize(region_->bytes.size());
+    const bool is_new = !bits[address - region_->address];
+    bits[address - region_->address] = true;
+    return is_new;
+  }
+
+  bool has(std::uint64_t address) {
+    if (!enter(address)) return false;
+    const std::vector<bool>& bits = bits_[region_ - image_.regions.data()];
+    return !bits.empty() && bits[address - region_->address];
+  }
+
+ private:
+  bool enter(std::uint64_t address) {
+    if (region_ == nullptr || address - region_->address >= region_->bytes.size())
+      region_ = image_.is_code(address) ? image_.region_at(address) : nullptr;
+    return region_ != nullptr;
+  }
+
+  const Image& image_;
+  const Region* region_ = nullptr;
+  std::vector<std::vector<bool>> bits_;  ///< by region
+};
+
 class Discovery {
  public:
   Discovery(const Image& image, const std::function<void(const Body&)>& visit)
-      : image_(image), visit_(visit), walker_(image) {}
+      : image_(image), visit_(visit), walker_(image), visited_(image), rejected_(image), decoded_(image) {}
 
   void run() {
     for (const Extent& function : image_.functions) visit(function.address);
@@ -19,12 +52,12 @@ class Discovery {
     for (const Region& region : image_.regions) {
       if (region.role) sweep(region);
     }
-    guessing_ = true;
+    
     for (const Pointer& pointer : image_.pointers) note(pointer.target, pointed_to_);
     while (!pointed_to_.empty()) {
       const std::uint64_t address = pointed_to_.back();
       pointed_to_.pop_back();
-      if (visited_.count(address) != 0 || !rejected_.insert(address).second) continue;
+      if (visited_.has(address) || !rejected_.insert(address)) continue;
       if (is_decoded(address) || !walker_.looks_like_code(address)) continue;
       called_.push_back(address);
       visit_called();
@@ -50,25 +83,19 @@ class Discovery {
       }
       if (!is_sized) decoded_.insert(step.address);
     }
-    if (guessing_) {
-      Body guess = body;
-      guess.guessed = true;
-      visit_(guess);
-    } else {
-      visit_(body);
-    }
+        visit_(body);
   }
 
   /// A pointer into the middle of a function is a label, such as a switch's case.
-  bool is_decoded(std::uint64_t address) const {
-    return image_.fixed_addresses && decoded_.count(address) != 0;
+  bool is_decoded(std::uint64_t address) {
+    return image_.fixed_addresses && decoded_.has(address);
   }
 
   void visit_called() {
     while (!called_.empty()) {
       const std::uint64_t address = called_.back();
       called_.pop_back();
-      if (visited_.insert(address).second) visit(address);
+      if (visited_.insert(address)) visit(address);
     }
   }
 
@@ -83,7 +110,7 @@ class Discovery {
         continue;
       }
       const std::string_view bytes = region.bytes.substr(at);
-      const bool is_known = decoded_.count(address) != 0;
+      const bool is_known = decoded_.has(address);
       if (!is_known && starts_with(bytes, linker_fill)) {
         at += linker_fill.size();
         continue;
@@ -100,10 +127,10 @@ class Discovery {
   const Image& image_;
   const std::function<void(const Body&)>& visit_;
   Walker walker_;
-  bool guessing_ = false;
+  
   std::vector<std::uint64_t> called_, pointed_to_;
-  std::unordered_set<std::uint64_t> visited_, rejected_;
-  std::unordered_set<std::uint64_t> decoded_;  ///< instructions of functions of unknown size
+  CodeAddresses visited_, rejected_;
+  CodeAddresses decoded_;  ///< instructions of functions of unknown size
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analysis/code/function_tables.hpp"
+#include "analysis/code/host_entries.hpp"
 #include "formats/bytes.hpp"
 #include "formats/elf/dynamic.hpp"
 #include "isa/architecture.hpp"
@@ -39,6 +40,8 @@ class ElfLoader {
     image_.sets = read_manifest(file_);
     image_.uses = read_use_records(file_);
     image_.noted = noted_features(file_, image_.arch);
+    if (const ElfSection* comment = file_.find_section(".comment"))
+      image_.signature = file_.contents(*comment);
     read_regions();
     read_dynamic_section();
     read_symbols();
@@ -52,6 +55,8 @@ class ElfLoader {
 
  private:
   void read_regions() {
+    // Without an interpreter, the C library sets variables in .data.rel.ro before it protects them.
+    const bool has_own_loader = dynamic_.needed().empty() && file_.header().entry != 0;
     for (const ElfSection& each : file_.sections()) {
       const bool zeros = each.type == elf::sht_nobits;
       if ((each.flags & elf::shf_alloc) == 0 || (zeros && (each.flags & elf::shf_tls) != 0))
@@ -62,7 +67,8 @@ class ElfLoader {
            role_of_section(each.title, image_.sets), "",
            starts_with(each.title, ".got") || starts_with(each.title, ".plt") ||
                each.title == ".iplt",
-           use_of(each)});
+           use_of(each),
+           starts_with(each.title, ".got") || (is_relocated_constant(each) && !has_own_loader)});
     }
     const auto is_code = [](const Region& region) { return region.code; };
     if (std::none_of(image_.regions.begin(), image_.regions.end(), is_code)) {
@@ -238,7 +244,7 @@ class ElfLoader {
         add_array(array->address, array->size, Entrance::initialiser);
       }
     }
-    add_python_entries(image_);
+    add_host_entries(image_);
   }
 
   void read_function_tables() {

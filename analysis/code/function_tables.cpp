@@ -1,7 +1,6 @@
 #include "analysis/code/function_tables.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <unordered_map>
 
 #include "formats/bytes.hpp"
@@ -103,6 +102,7 @@ bool read_go_table(Image& image, std::uint64_t address) {
   } catch (const FormatError&) {
     return !found.empty();  // if not even one row was there, the magic number was a coincidence
   }
+  image.makers.toolchain = Makers::go;
   for (const Extent& function : found) {
     image.functions.push_back(function);
     if (function.name == "main.main") {
@@ -122,22 +122,6 @@ void read_go_level(Image& image) {
     const auto level = static_cast<std::size_t>(region.bytes[at + setting.size()] - '1');
     if (level < levels.size()) image.noted |= levels[level].features;
   }
-}
-
-std::string_view identifier_at(const Image& image, std::uint64_t address) {
-  constexpr std::size_t longest = 200;
-  const std::string_view bytes = image.bytes_at(address).substr(0, longest);
-  const auto end = std::find_if(bytes.begin(), bytes.end(), [](unsigned char letter) {
-    return std::isalnum(letter) == 0 && letter != '_';
-  });
-  return end != bytes.end() && *end == '\0' ? bytes.substr(0, end - bytes.begin()) : "";
-}
-
-/// Whether a PyMethodDef could hold `flags`: exactly one calling convention, and known modifiers.
-bool are_method_flags(std::uint64_t flags) {
-  constexpr std::uint64_t modifiers = 0x10 | 0x20 | 0x40 | 0x200;
-  constexpr std::array<std::uint64_t, 6> conventions = {0x1, 0x3, 0x4, 0x8, 0x80, 0x82};
-  return std::count(conventions.begin(), conventions.end(), flags & ~modifiers) != 0;
 }
 
 }  // namespace
@@ -180,28 +164,8 @@ void add_go_functions(Image& image) {
   }
 }
 
-bool is_python_entry(std::string_view name) {
-  return starts_with(name, "PyInit_") || starts_with(name, "PyInitU_") ||
-         starts_with(name, "PyModExport_") || starts_with(name, "PyModExportU_");
-}
-
-void add_python_entries(Image& image) {
-  std::vector<Entry> added;
-  for (const Entry& entry : image.entries) {
-    if (entry.entrance == Entrance::exported && is_python_entry(entry.name)) {
-      added.push_back({entry.address, Entrance::initialiser, entry.name});
-    }
-  }
-  if (added.empty()) return;
-  for (std::size_t at = 1; at < image.pointers.size(); ++at) {
-    const Pointer &name = image.pointers[at - 1], &function = image.pointers[at];
-    if (function.slot != name.slot + 8 || !image.is_code(function.target)) continue;
-    const std::string_view flags = image.bytes_at(function.slot + 8);
-    if (flags.size() < 8 || !are_method_flags(load<std::uint64_t>(flags, 0))) continue;
-    const std::string_view text = identifier_at(image, name.target);
-    if (!text.empty()) added.push_back({function.target, Entrance::method, text});
-  }
-  image.entries.insert(image.entries.end(), added.begin(), added.end());
+bool is_go_function(const Image& image, std::string_view name) {
+  return image.makers.toolchain == Makers::go && contains(name, ".") && !starts_with(name, "_");
 }
 
 }  // namespace isakit

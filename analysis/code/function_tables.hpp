@@ -14,11 +14,7 @@ void add_indexed_functions(Image& image, std::uint64_t header_address);
 /// Adds the functions of a Go program, from version 1.16 on, and main.main as a start.
 void add_go_functions(Image& image);
 
-/// Whether Python calls a function of this name to import a module.
-bool is_python_entry(std::string_view name);
-
-/// Adds those functions as initialisers and, if there are any, the functions in PyMethodDef
-/// tables. The pointers must be sorted.
-void add_python_entries(Image& image);
+/// Rather than one of C that is linked in through cgo.
+bool is_go_function(const Image& image, std::string_view name);
 
 }  // namespace isakit

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "formats/bytes.hpp"
+#include "support/text.hpp"
 
 namespace isakit {
 namespace {
@@ -34,6 +35,10 @@ Region::Use use_of(const ElfSection& section) {
       std::all_of(section.title.begin(), section.title.end(),
                   [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
   return is_identifier ? Region::as_list : Region::by_address;
+}
+
+bool is_relocated_constant(const ElfSection& section) {
+  return starts_with(section.title, ".data.rel.ro");
 }
 
 const Region* Image::region_at(std::uint64_t address) const {

@@ -29,9 +29,12 @@ struct Region {
   std::string_view member;       ///< of a static archive
   bool is_linkage = false;       ///< the GOT or PLT, which only stand for references in the code
   Use use = by_address;
+  bool is_fixed = false;  ///< writable only so that the loader can relocate it
 };
 
 Region::Use use_of(const ElfSection& section);
+
+bool is_relocated_constant(const ElfSection& section);
 
 /// A function that the file itself declares, by a symbol or an unwind record.
 struct Extent {
@@ -62,10 +65,10 @@ struct Import {
 /// Why code outside the file may enter it.
 enum class Entrance : std::uint8_t {
   start,        ///< a program's entry point or main()
-  initialiser,  ///< runs on loading; a Python module's entry point too
+  initialiser,  ///< runs on loading; the entry point of such a host's module too
   resolver,     ///< an ifunc's, which also runs on loading
   finaliser,
-  method,    ///< a function of a Python module or class
+  method,    ///< a function that Python, Node.js or a JVM is given to call
   exported,  ///< any other public function
 };
 
@@ -73,6 +76,14 @@ struct Entry {
   std::uint64_t address = 0;
   Entrance entrance = Entrance::exported;
   std::string_view name;
+};
+
+/// What built a file, where that calls for advice of its own.
+struct Makers {
+  enum Toolchain : std::uint8_t { other, rust, go, zig, msvc };
+
+  Toolchain toolchain = other;
+  bool has_mimalloc = false;
 };
 
 /// What a file says of itself as a whole.
@@ -89,11 +100,13 @@ struct Identity {
   FeatureSet noted = {};  ///< what an ELF ISA note, or Go's run time, demands on start-up
   std::vector<ManifestSet> sets;
   std::vector<UseRecord> uses;
+  Makers makers;
 };
 
 /// Its views point into the file's bytes, which must outlive it.
 struct Image : Identity {
   std::uint64_t base = 0;        ///< of a PE file, whose tables count from it
+  std::string_view signature;    ///< where tools leave their names: .comment, or a PE file's stub
   bool fixed_addresses = false;  ///< so any constant may be an address
   std::vector<Region> regions;   ///< by address, like the next three
   std::vector<Extent> functions;
@@ -133,7 +146,8 @@ struct ObjectMember {
   ElfFile file;
 };
 
-/// One or more relocatable ELF objects of one architecture. Throws FormatError on damage.
-Image link_objects(const std::vector<ObjectMember>& members);
+/// One or more relocatable ELF objects of one architecture, whose bytes may lie in `storage`.
+/// Throws FormatError on damage.
+Image link_objects(const std::vector<ObjectMember>& members, std::deque<std::string> storage = {});
 
 }  // namespace isakit

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/code/instruction.hpp"
+#include "analysis/code/operation.hpp"
 
 namespace isakit {
 
@@ -34,8 +35,17 @@ class InstructionSet {
   virtual std::string text(std::string_view bytes, std::uint64_t address) const = 0;
   virtual bool is_deliberately_illegal(std::string_view bytes) const = 0;
 
+  /// Appends what the instruction does, but for a call's or a return's use of the stack.
+  virtual void add_operations(std::string_view bytes, std::uint64_t address,
+                              std::vector<Operation>& operations) const = 0;
+  virtual Convention convention(Abi abi) const = 0;
+
   /// Whether it can be part of a PLT entry or a thunk, which jumps through a slot and does no more.
   virtual bool fits_thunk(const Instruction& instruction, std::string_view bytes) const = 0;
+
+    /// Whether what lies at `address` follows the linker's fill between functions. `bytes` start one
+  /// byte before.
+  virtual bool starts_after_fill(std::string_view /*bytes*/, std::uint64_t /*address*/) const { return false; }
 
   /// Whether these two load a flag and branch on it, as the compiler's out-of-line atomics do.
   virtual bool tests_atomics_flag(std::string_view /*load*/, std::string_view /*branch*/) const {

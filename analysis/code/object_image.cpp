@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "analysis/code/function_tables.hpp"
+#include "analysis/code/host_entries.hpp"
 #include "analysis/code/instruction_set.hpp"
 #include "formats/bytes.hpp"
 #include "support/text.hpp"
@@ -39,10 +39,11 @@ struct Placed {
 
 class Linker {
  public:
-  Image link(const std::vector<ObjectMember>& members) && {
+  Image link(const std::vector<ObjectMember>& members, std::deque<std::string> storage) && {
     image_.arch = members.front().file.arch().value();
     image_.kind = Identity::object;
     image_.fixed_addresses = true;
+    image_.storage = std::move(storage);
     for (const ObjectMember& member : members) {
       add_sets(read_manifest(member.file));
       for (UseRecord& record : read_use_records(member.file))
@@ -58,12 +59,13 @@ class Linker {
     }
     const std::uint64_t table = next_ = align_up(next_, 8);
     for (const Placed& object : objects) relocate(object);
-    image_.regions.push_back({table, next_ - table, "", false, true, {}, "", true});
+    image_.regions.push_back(
+        {table, next_ - table, "", false, true, {}, "", true, Region::by_address, true});
     if (next_ - first_address > instruction_set_of(image_.arch).call_reach) {
       throw FormatError("its sections are too large to be linked together");
     }
     image_.sort_tables();
-    add_python_entries(image_);
+    add_host_entries(image_);
     image_.sort_tables();
     return std::move(image_);
   }
@@ -98,7 +100,8 @@ class Linker {
                     {},
                     member.name,
                     false,
-                    use_of(section)};
+                    use_of(section),
+                    is_relocated_constant(section)};
       // Large arrays of zeros need addresses only as far as a flag in them could lie.
       if (region.bytes.empty()) region.size = std::min<std::uint64_t>(region.size, 1 << 20);
       if ((section.flags & elf::shf_execinstr) != 0) {
@@ -201,6 +204,8 @@ class Linker {
 
 }  // namespace
 
-Image link_objects(const std::vector<ObjectMember>& members) { return Linker().link(members); }
+Image link_objects(const std::vector<ObjectMember>& members, std::deque<std::string> storage) {
+  return Linker().link(members, std::move(storage));
+}
 
 }  // namespace isakit

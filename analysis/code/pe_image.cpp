@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/code/function_tables.hpp"
+#include "analysis/code/host_entries.hpp"
 #include "formats/bytes.hpp"
 #include "formats/coff/pe_file.hpp"
 #include "support/text.hpp"
@@ -119,6 +120,7 @@ Image load_pe(const PeFile& file) {
   image.container = Container::coff;
   image.kind = file.is_library() ? Identity::library : Identity::program;
   image.base = file.base();
+  image.signature = file.stub();
   read_sections(file, image);
   read_functions(file, image);
   read_linkage(file, image);
@@ -130,7 +132,7 @@ Image load_pe(const PeFile& file) {
   image.sort_tables();
   find_msvc_initialisers(image);
   find_mingw_initialisers(image);
-  add_python_entries(image);
+  add_host_entries(image);
   add_go_functions(image);
   image.sort_tables();
   return image;

@@ -39,6 +39,7 @@ Walker::Walker(const Image& image) : image_(image), instructions_(instruction_se
   // Real files decode less than one instruction for each two bytes, shared code included.
   budget_ = 1 << 20;
   for (const Region& region : image.regions) budget_ += region.code ? 4 * region.bytes.size() : 0;
+  whole_budget_ = budget_;
 }
 
 Instruction Walker::decode(std::uint64_t address) {
@@ -94,7 +95,11 @@ std::uint64_t Walker::destination(std::uint64_t address) {
       break;
     if (instruction.access == Access::read) slot = instruction.target;
     if (instruction.flow != Flow::next) {
-      if (const std::uint64_t target = slot_target(slot)) known->second = target;
+      // A pointer that the program may change is no linkage.
+      const Region* region = image_.region_at(slot);
+      const bool is_variable = region != nullptr && region->writable && !region->is_linkage &&
+                               !region->is_fixed && image_.import_at(slot) == nullptr;
+      if (const std::uint64_t target = is_variable ? 0 : slot_target(slot)) known->second = target;
       break;
     }
     address = instruction.end();
@@ -119,15 +124,19 @@ void Walker::resolve(Step& step) {
     if (step.access == Access::read && !is_table) step.callee = slot_target(step.target);
     return;
   }
-  if (step.flow == Flow::call || step.target - body_.address >= reach_) {
+  // Where nothing declares functions, each would take in all that its tail calls lead to.
+  const bool is_tail_call =
+      end_ == 0 && step.target != body_.address && image_.is_code(step.target - 1) &&
+      instructions_.starts_after_fill(image_.bytes_at(step.target - 1), step.target);
+  if (step.flow == Flow::call || is_tail_call || step.target - body_.address >= reach_) {
     const std::uint64_t target = destination(step.target);
     if (!image_.is_code(target) && image_.import_at(target) == nullptr) {
       // A weak function that was not linked has the address 0.
       if (target != 0) step.traits |= Instruction::implausible;
       return;
     }
-    if (step.flow == Flow::call || target != step.target || is_other_function(target) ||
-        image_.region_at(target) != image_.region_at(step.address)) {
+    if (step.flow == Flow::call || is_tail_call || target != step.target ||
+        is_other_function(target) || image_.region_at(target) != image_.region_at(step.address)) {
       step.callee = target;
       return;
     }
@@ -265,6 +274,8 @@ void Walker::fill_gaps() {
 }
 
 const Body& Walker::body_at(std::uint64_t address) {
+  if (address == body_.address && !body_.steps.empty()) return body_;
+
   for (const Step& step : body_.steps) {
     if (step.address - body_.address < near_window) step_at(step.address) = Step::none;
   }

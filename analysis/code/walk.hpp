@@ -25,8 +25,7 @@ struct Body {
   std::vector<Step> steps;  ///< the first is the entry
   /// Steps that no direct transfer leads to: the cases of a switch, and exception handlers.
   std::vector<std::uint32_t> landings;
-  /// Nothing declares or calls it: a pointer leads here, and the bytes look like code.
-  bool guessed = false;
+  
 };
 
 /// Decodes single functions of one image.
@@ -38,11 +37,17 @@ class Walker {
   /// holds, which only a damaged file can cause.
   const Body& body_at(std::uint64_t address);
 
+  /// For a walk of functions that have been decoded once already.
+  void renew_budget() { budget_ = whole_budget_; }
+
   /// Whether the bytes at `address`, outside any declared function, read as a function.
   bool looks_like_code(std::uint64_t address);
 
   /// The import that a call of `address` ends in, through a PLT entry or a thunk.
   const Import* import_behind(std::uint64_t address);
+
+  /// Whether the name of that function or import slot says that it never returns.
+  bool never_returns(std::uint64_t callee) const;
 
   /// Where a call of `address` really goes: past a PLT entry or thunk, else `address`.
   std::uint64_t destination(std::uint64_t address);
@@ -53,7 +58,6 @@ class Walker {
   bool is_other_function(std::uint64_t address) const;
   bool is_inside_other_function(std::uint64_t address) const;
   std::uint64_t slot_target(std::uint64_t slot) const;
-  bool never_returns(std::uint64_t callee) const;
   void follow(std::uint64_t address);
   void follow_run(std::uint64_t address);
   void resolve(Step& step);
@@ -76,7 +80,7 @@ class Walker {
   const Region* region_ = nullptr;
   KnownRegisters registers_{};
   std::size_t borrowed_ = 0;  ///< steps that lie in other functions
-  std::uint64_t budget_ = 0;
+  std::uint64_t whole_budget_ = 0, budget_ = 0;
 };
 
 /// Calls `visit` once for each function that is declared, called or pointed to.

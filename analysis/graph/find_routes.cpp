@@ -38,7 +38,7 @@ class RouteFinder {
     const std::vector<bool> is_stub = add_stubs();
     drop_table_ends(image_, pieces_, mentions);
     for (const Mention& mention : mentions) {
-      const Node from = function_at(mention.from);
+      const Node from = module_.function_at(mention.from);
       if (from && !is_stub[*from]) add_mention(*from, mention);
     }
     for (const Pointer& pointer : image_.pointers)
@@ -57,13 +57,6 @@ class RouteFinder {
     return module_.size() + static_cast<std::uint32_t>(stop);
   }
 
-  Node function_at(std::uint64_t address) const {
-    const auto first = module_.functions.begin(), last = first + module_.first_import;
-    const auto found = std::partition_point(
-        first, last, [&](const Function& each) { return each.address < address; });
-    return found != last && found->address == address ? Node(found - first) : Node();
-  }
-
   Node import_at(std::uint64_t slot) const {
     const Import* import = image_.import_at(slot);
     const auto found = import != nullptr ? imports_.find(import->name) : imports_.end();
@@ -76,7 +69,7 @@ class RouteFinder {
   }
 
   Node callee_at(std::uint64_t address) const {
-    const Node function = function_at(address);
+    const Node function = module_.function_at(address);
     return function ? function : import_at(address);
   }
 
@@ -170,7 +163,7 @@ class RouteFinder {
 
   void add_entries() {
     for (const Entry& entry : image_.entries) {
-      const Node function = function_at(entry.address);
+      const Node function = module_.function_at(entry.address);
       // A method is entered through its table, which may be one variant's own.
       if (!function || entry.entrance == Entrance::method) continue;
       if (entry.entrance != Entrance::exported) {

@@ -10,10 +10,6 @@
 namespace isakit {
 namespace {
 
-// For how many instructions an answer about the CPU is taken to be at hand. Until the first branch
-// it is `unspent`, and then any branch counts as its test; later only those on flags do.
-constexpr int attention_span = 48, call_cost = 16, unspent = 1024;
-
 bool branches_on_flag(const Step* first, const Step* branch) {
   const Step* comparing = branch;
   while (comparing != first && comparing->comparison == Comparison::none) --comparing;
@@ -29,14 +25,17 @@ void FlowGraph::build(const Body& body, const std::vector<Evidence>& evidence) {
   body_ = &body;
   find_blocks();
   order_from_exit();
+  returns_ =
+      std::any_of(blocks_.begin(), blocks_.end(), [](const Block& block) { return block.exits; });
   if (blocks_.front().order == none) {  // it never returns, so its ends are its exits
     for (Block& block : blocks_) block.exits = block.next[0] == none && block.next[1] == none;
     blocks_.back().exits = false;
     order_from_exit();
   }
   find_joins();
-  informed_.clear();
-  if (!evidence.empty()) mark_tests(evidence);
+  for (std::size_t at = 0; !evidence.empty() && at + 1 < blocks_.size(); ++at) {
+    if (evidence[blocks_[at].last] == Evidence::test) blocks_[at].fork = Gate::tested;
+  }
   propagate_gates(evidence);
 }
 
@@ -68,7 +67,7 @@ void FlowGraph::find_blocks() {
 /// `if (initialise == 1 && priority == 65535)`, and calls them with just those values.
 bool FlowGraph::is_unoptimised_initialiser() const {
   const auto compares_with = [&](const Block& block, std::int64_t value) {
-    return block.tests_flag && block.last > block.first &&
+    return block.fork == Gate::flag && block.last > block.first &&
            body_->steps[block.last - 1].immediate == value;
   };
   return blocks_.size() > 2 && compares_with(blocks_[0], 1) && compares_with(blocks_[1], 0xFFFF);
@@ -79,10 +78,10 @@ void FlowGraph::link_block(Block& block) {
   if (last.next != none) block.next[0] = block_of_[last.next];
   if (last.taken != none) block.next[1] = block_of_[last.taken];
   block.exits = last.flow == Flow::leave || last.flow == Flow::indirect_jump ||
-                (last.callee != 0 && !last.is_call());
+                (last.callee != 0 && !last.is_call()) ||
+                (last.flow == Flow::jump && last.taken == none);
   if (last.flow != Flow::branch) return;
-  block.tests_flag = branches_on_flag(&body_->steps[block.first], &last);
-  block.fork = block.tests_flag ? Gate::flag : Gate::open;
+  block.fork = branches_on_flag(&body_->steps[block.first], &last) ? Gate::flag : Gate::open;
 }
 
 void FlowGraph::order_from_exit() {
@@ -150,32 +149,6 @@ void FlowGraph::find_joins() {
   }
 }
 
-void FlowGraph::mark_tests(const std::vector<Evidence>& evidence) {
-  informed_.assign(body_->steps.size(), false);
-  work_.clear();
-  for (auto at = static_cast<std::uint32_t>(blocks_.size() - 1); at-- > 0;) work_.push_back(at);
-  while (!work_.empty()) {
-    Block& block = blocks_[work_.back()];
-    work_.pop_back();
-    int attention = block.attention;
-    for (std::uint32_t at = block.first; at <= block.last; ++at) {
-      attention -= body_->steps[at].is_call() ? call_cost : 1;
-      if (attention % unspent <= 0 || attention % unspent > attention_span) attention = 0;
-      if (evidence[at] != Evidence::none) attention = unspent + attention_span;
-      if (attention > 0) informed_[at] = true;
-    }
-    if (block.fork != Gate::always) {
-      if (attention > unspent || (attention > 0 && block.tests_flag)) block.fork = Gate::tested;
-      attention %= unspent;
-    }
-    for (const std::uint32_t next : block.next) {
-      if (next == none || blocks_[next].attention >= attention) continue;
-      blocks_[next].attention = attention;
-      work_.push_back(next);
-    }
-  }
-}
-
 bool FlowGraph::has_dead_side(const Block& block) const {
   return std::any_of(block.next.begin(), block.next.end(), [&](std::uint32_t next) {
     return next != none && blocks_[next].order == none;
@@ -183,7 +156,7 @@ bool FlowGraph::has_dead_side(const Block& block) const {
 }
 
 void FlowGraph::propagate_gates(const std::vector<Evidence>& evidence) {
-  gates_.assign(body_->steps.size(), Gate::tested);
+  gates_.assign(body_->steps.size(), Gate::never);
   work_.clear();
   const auto offer = [&](std::uint32_t to, Gate gate) {
     if (to == none || (blocks_[to].gate && *blocks_[to].gate <= gate)) return;
@@ -207,12 +180,6 @@ void FlowGraph::propagate_gates(const std::vector<Evidence>& evidence) {
     for (const std::uint32_t next : block.next) offer(next, std::max(gate, block.fork));
     if (block.fork != Gate::tested || !has_dead_side(block)) offer(block.join, gate);
   }
-}
-
-bool FlowGraph::can_refuse() const {
-  return std::any_of(blocks_.begin(), blocks_.end(), [&](const Block& block) {
-    return block.fork == Gate::tested && block.tests_flag && has_dead_side(block);
-  });
 }
 
 FeatureSet FlowGraph::needed_either_way(const std::function<FeatureSet(const Step&)>& needs) const {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "analysis/code/function_tables.hpp"
+#include "analysis/code/host_entries.hpp"
+#include "analysis/code/makers.hpp"
+#include "analysis/graph/code.hpp"
 #include "analysis/graph/find_routes.hpp"
 #include "analysis/graph/summary.hpp"
 #include "support/text.hpp"
@@ -31,57 +33,38 @@ std::vector<Summary> summary_functions(const Image& image, std::vector<Mention>&
 /// only hands the real one to Rust's. In both, an address that is taken is as good as called.
 void find_main(const Image& image, std::vector<Summary>& summaries) {
   constexpr std::size_t longest_trampoline = 20;
-  std::vector<std::pair<std::uint64_t, bool>> work;  // with whether it is the entry point
+  std::vector<std::uint64_t> work;
   for (const Entry& entry : image.entries) {
-    if (entry.entrance == Entrance::start) work.emplace_back(entry.address, entry.name.empty());
+    if (entry.entrance == Entrance::start) work.push_back(entry.address);
   }
   for (std::size_t at = 0; at < work.size(); ++at) {
-    const std::optional<std::uint32_t> function = find_summary(summaries, work[at].first);
+    const std::optional<std::uint32_t> function = find_summary(summaries, work[at]);
     if (!function || summaries[*function].length > longest_trampoline) continue;
-    // A short main() may choose what to hand on by the CPU.
-    if (summaries[*function].evidence != 0 && !work[at].second) continue;
     for (Summary::Link& link : summaries[*function].links) {
       if (link.kind != Edge::callback || link.gate != Gate::always) continue;
       link.kind = Edge::call;
-      work.emplace_back(link.to, false);
+      work.push_back(link.to);
     }
   }
 }
 
-/// An initialiser has no arguments. Flags before its own instructions that are not known to come
-/// from a CPU test are guard variables and the like.
-void open_initialisers(const Image& image, std::vector<Summary>& summaries) {
+void mark_entries(const Image& image, std::vector<Summary>& summaries) {
   for (const Entry& entry : image.entries) {
-    if (entry.entrance != Entrance::initialiser || image.container != Container::elf) continue;
     const std::optional<std::uint32_t> function = find_summary(summaries, entry.address);
-    if (!function || summaries[*function].has_legacy_sse) continue;
-    for (Site& site : summaries[*function].sites) {
-      if (!site.reads_os_state && site.gate == Gate::flag) site.gate = Gate::open;
-    }
-  }
-}
-
-/// Go's compiler and run time put the test right into the function that needs it, on copies of the
-/// CPU's flags that are too many steps from CPUID to follow.
-void trust_go_flags(const Image& image, std::vector<Summary>& summaries) {
-  const auto is_gos = [](const Extent& function) { return function.name == "runtime.main"; };
-  if (std::none_of(image.functions.begin(), image.functions.end(), is_gos)) return;
-  for (Summary& summary : summaries) {
-    const Extent* function = image.function_at(summary.address);
-    if (function == nullptr || !contains(function->name, ".")) continue;  // C, through cgo
-    for (Site& site : summary.sites) {
-      if (site.gate == Gate::flag) site.gate = Gate::tested;
-    }
+    if (!function) continue;
+    Summary& summary = summaries[*function];
+    summary.is_resolver |= entry.entrance == Entrance::resolver;
+    summary.is_initialiser |= entry.entrance == Entrance::initialiser;
+    if (summary.is_initialiser) open_initialiser(image, summary);
   }
 }
 
 class Assembler {
  public:
-  Assembler(const Image& image, const std::vector<Summary>& summaries, CpuTests tests)
+  Assembler(const Image& image, const std::vector<Summary>& summaries, bool detects_cpu)
       : image_(image), summaries_(summaries) {
     static_cast<Identity&>(module_) = image;
-    module_.detects_cpu = tests.any;
-    module_.leaks = std::move(tests.leaks);
+    module_.detects_cpu = detects_cpu;
     module_.areas.emplace_back();
     module_.first_import = static_cast<std::uint32_t>(summaries.size());
   }
@@ -122,7 +105,12 @@ class Assembler {
     const Extent* declared = image_.function_at(summary.address);
     Function& function = add_node(summary.address, declared != nullptr ? declared->name : "");
     function.has_legacy_sse = summary.has_legacy_sse;
-    function.tells_cpu = summary.tells_cpu;
+    function.is_resolver = summary.is_resolver;
+    function.is_initialiser = summary.is_initialiser;
+    function.never_returns = summary.never_returns;
+    function.reads_cpu_text = summary.reads_cpu_text;
+    function.is_exempt = summary.is_exempt;
+    function.length = static_cast<std::uint16_t>(std::min<std::size_t>(summary.length, UINT16_MAX));
     const Region& region = *image_.region_at(summary.address);
     if (module_.areas.back().address != region.address) {
       module_.areas.push_back({region.role, std::string(region.member), region.address});
@@ -137,7 +125,10 @@ class Assembler {
       if (const Import* import = to ? nullptr : image_.import_at(link.to)) {
         to = module_.first_import + static_cast<std::uint32_t>(import - image_.imports.data());
       }
-      if (to) module_.edges.push_back({*to, link.gate, link.kind});
+      if (!to) continue;
+      const bool is_for_host = *to < module_.first_import && summaries_[*to].serves_host;
+      module_.edges.push_back(
+          {*to, link.gate, is_for_host ? std::min(link.kind, Edge::installed) : link.kind});
     }
   }
 
@@ -162,7 +153,8 @@ class Assembler {
     std::unordered_map<std::string_view, std::uint64_t> first;
     std::unordered_set<std::string_view> names;
     for (const Entry& entry : image_.entries) {
-      if (!module_.detects_cpu || entry.entrance != Entrance::method) continue;
+      if (!module_.detects_cpu || entry.entrance != Entrance::method || entry.name.empty())
+        continue;
       if (first.emplace(entry.name, entry.address).first->second != entry.address) {
         names.insert(entry.name);
       }
@@ -177,6 +169,7 @@ class Assembler {
       if (!function || (entry.entrance == Entrance::method && twins.count(entry.name) != 0))
         continue;
       module_.roots.push_back({*function, entry.entrance});
+            module_.is_for_host |= is_host_entry(entry.name) || entry.entrance == Entrance::method;
       module_.is_python_module |= is_python_entry(entry.name);
       if (entry.entrance == Entrance::exported && !entry.name.empty()) {
         module_.exports.emplace_back(Module::hash_of(entry.name.substr(0, longest_name)),
@@ -201,15 +194,28 @@ std::optional<std::uint32_t> Module::find_export(std::string_view name) const {
   return found->second;
 }
 
-Module analyse(const Image& image) {
+std::optional<std::uint32_t> Module::function_at(std::uint64_t address) const {
+  const auto first = functions.begin(), last = first + first_import;
+  const auto found = std::partition_point(
+      first, last, [&](const Function& each) { return each.address < address; });
+  if (found == last || found->address != address) return std::nullopt;
+  return static_cast<std::uint32_t>(found - first);
+}
+
+Module analyse(Image image, std::shared_ptr<const void> owner) {
   std::vector<Mention> mentions;
   std::vector<Summary> summaries = summary_functions(image, mentions);
-  CpuTests tests = find_cpu_tests(image, summaries);
+  mark_entries(image, summaries);
   find_main(image, summaries);
-  open_initialisers(image, summaries);
-  trust_go_flags(image, summaries);
-  Module module = Assembler(image, summaries, std::move(tests)).assemble();
+  Code code = find_askers(image, summaries);
+  Module module = Assembler(image, summaries, !code.askers.empty()).assemble();
   if (!image.sets.empty()) module.routes = find_routes(image, module, std::move(mentions));
+  if (module.needs.any()) module.makers = find_makers(image);
+  module.speaks_of_isas = module.is_python_module && mentions_any(image, words_of_choosers());
+  if (!module.detects_cpu) return module;
+  module.code = std::make_shared<Code>(Code{std::move(owner), std::move(image),
+                                            std::move(code.data_uses), std::move(code.askers),
+                                            std::move(code.imported_answers), code.getauxval});
   return module;
 }
 

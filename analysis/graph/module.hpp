@@ -1,6 +1,8 @@
-// What the audit keeps of a file once its bytes are gone: its functions, what each needs of the
+// What the audit keeps of a file: its functions, what each needs of the
 // CPU, and what stands between one function and the next. None of it depends on a CPU.
 #pragma once
+
+#include <memory>
 
 #include "analysis/code/image.hpp"
 #include "analysis/code/instruction.hpp"
@@ -13,7 +15,8 @@ enum class Gate : std::uint8_t {
   always,  ///< every call that returns passes it
   open,    ///< only branches that cannot be tests of the CPU, such as a loop's
   flag,    ///< a branch on a flag, which may have come from a CPU test elsewhere
-  tested,  ///< a branch on the result of a CPU test
+  tested,  ///< a CPU test whose outcome is not known
+  never,   ///< a CPU test that goes the other way on this CPU
 };
 
 /// The first instruction of a function with these needs.
@@ -28,7 +31,8 @@ struct Site {
 struct Edge {
   enum Kind : std::uint8_t {
     call,
-    callback,  ///< its address is passed to a function
+    installed,  ///< its address is put where it will be called: by a CPU test, or for a host
+    callback,   ///< its address is passed to a function
     address,
   };
   std::uint32_t to = 0;
@@ -43,6 +47,11 @@ struct Range {
   const Item* end() const { return last; }
 };
 
+template <class Item>
+Range<Item> range_of(const std::vector<Item>& items) {
+  return {items.data(), items.data() + items.size()};
+}
+
 struct Function {
   std::uint64_t address = 0;
   std::uint32_t name = 0, first_edge = 0, first_site = 0;  ///< positions in the module's lists
@@ -50,7 +59,12 @@ struct Function {
   bool is_import : 1;
   bool is_pointed_to : 1;  ///< from data
   bool has_legacy_sse : 1;
-  bool tells_cpu : 1;  ///< it returns the result of a CPU test
+  bool is_resolver : 1;
+  bool is_initialiser : 1;
+  bool never_returns : 1;
+  bool reads_cpu_text : 1;   ///< /proc/cpuinfo
+  bool is_exempt : 1;        ///< its detection serves only isakit's stubs or libgcc's atomics
+  std::uint16_t length = 0;  ///< in instructions, as far as it can count
 };
 
 /// Consecutive code with one origin.
@@ -65,11 +79,7 @@ struct Root {
   Entrance entrance = Entrance::exported;
 };
 
-/// A CPU test after which code that needs `features` runs whatever the answer was.
-struct Leak {
-  std::uint32_t function = 0;
-  FeatureSet features = {};
-};
+struct Code;
 
 struct Module : Identity {
   std::vector<Function> functions;  ///< those of the file by address, then the imported ones
@@ -79,12 +89,14 @@ struct Module : Identity {
   std::vector<Area> areas;
   std::vector<Root> roots;
   std::vector<std::pair<std::size_t, std::uint32_t>> exports;  ///< sorted by the hash of the name
-  std::vector<Leak> leaks;
-  Routes routes;  ///< empty unless it has sets
+  std::shared_ptr<const Code> code;  ///< only where there are CPU tests to evaluate
+  Routes routes;                     ///< empty unless it has sets
   std::uint32_t first_import = 0;
   FeatureSet needs = {};     ///< of all sites
   bool detects_cpu = false;  ///< isakit's loader and libgcc's atomics do not count
-  bool is_python_module = false;
+    bool is_python_module = false;
+  bool is_for_host = false;  ///< a module of Python, Node.js or a JVM, which nothing else calls
+  bool speaks_of_isas = false;  ///< a Python module that may choose among builds of another
 
   std::uint32_t size() const { return static_cast<std::uint32_t>(functions.size()); }
   std::string_view name_of(std::uint32_t function) const {
@@ -97,6 +109,8 @@ struct Module : Identity {
   Range<Site> sites_of(std::uint32_t function) const {
     return part(sites, function, &Function::first_site);
   }
+  /// Not an import.
+  std::optional<std::uint32_t> function_at(std::uint64_t address) const;
   static std::size_t hash_of(std::string_view name) { return std::hash<std::string_view>()(name); }
   std::optional<std::uint32_t> find_export(std::string_view name) const;
 
@@ -109,7 +123,7 @@ struct Module : Identity {
   }
 };
 
-/// Decodes all of an image's code. Throws FormatError on damage.
-Module analyse(const Image& image);
+/// Decodes all of an image's code. `owner` keeps its bytes alive. Throws FormatError on damage.
+Module analyse(Image image, std::shared_ptr<const void> owner);
 
 }  // namespace isakit

@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/code/function_tables.hpp"
+#include "analysis/code/host_entries.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
 namespace {
 
-bool starts_threads(std::string_view name) {
-  return name == "pthread_create" || name == "thrd_create" || name == "CreateThread" ||
-         starts_with(name, "_beginthread") || starts_with(name, "GOMP_parallel") ||
-         name == "__kmpc_fork_call";
+/// Threads, OpenMP regions and cgo.
+bool calls_its_argument(std::string_view name) {
+  return name == "runtime.cgocall" || name == "pthread_create" || name == "thrd_create" ||
+         name == "CreateThread" || starts_with(name, "_beginthread") ||
+         starts_with(name, "GOMP_parallel") || name == "__kmpc_fork_call";
 }
 
 /// Where step `at` is the instruction of an out-of-line atomic: the flag that guards it. Else 0.
@@ -41,6 +44,12 @@ void add_site(const Image& image, const Step& step, Gate gate, std::vector<Site>
   image.bytes_at(step.address).copy(site->bytes.data(), site->bytes.size());
 }
 
+std::string_view name_at(const Image& image, std::uint64_t callee) {
+  const Import* import = image.import_at(callee);
+  const Extent* function = import == nullptr ? image.function_at(callee) : nullptr;
+  return import != nullptr ? import->name : function != nullptr ? function->name : "";
+}
+
 /// How the function whose address step `at` takes is used, judged by the transfer that follows.
 Edge::Kind use_of_address(const Image& image, const Body& body, std::size_t at) {
   constexpr int longest_set_up = 24;
@@ -49,10 +58,10 @@ Edge::Kind use_of_address(const Image& image, const Body& body, std::size_t at) 
     const Step& step = body.steps[at];
     if (step.flow == Flow::next) continue;
     if (step.callee == 0 || step.flow == Flow::branch) break;
-    const Import* import = image.import_at(step.callee);
-    const Extent* function = image.function_at(step.callee);
-    const std::string_view name = import ? import->name : function ? function->name : "";
-    return starts_threads(name) ? Edge::call : Edge::callback;
+    const std::string_view name = name_at(image, step.callee);
+    return calls_its_argument(name) ? Edge::call
+           : takes_callbacks(name)  ? Edge::installed
+                                    : Edge::callback;
   }
   return Edge::address;
 }
@@ -78,10 +87,69 @@ void drop_repeats(Summary& summary) {
   };
   links.erase(std::unique(links.begin(), links.end(), is_same), links.end());
   links.shrink_to_fit();
-  auto& variables = summary.variables;
-  std::sort(variables.begin(), variables.end());
-  variables.erase(std::unique(variables.begin(), variables.end()), variables.end());
-  variables.shrink_to_fit();
+  auto& data = summary.data;
+  std::sort(data.begin(), data.end(), [](const DataUse& a, const DataUse& b) {
+    return std::tie(a.address, a.access, a.gate) < std::tie(b.address, b.access, b.gate);
+  });
+  const auto is_same_use = [](const DataUse& a, const DataUse& b) {
+    return a.address == b.address && a.access == b.access;
+  };
+  data.erase(std::unique(data.begin(), data.end(), is_same_use), data.end());
+  data.shrink_to_fit();
+}
+
+void add_data_uses(const Image& image, const Step& step, Gate gate, std::vector<DataUse>& uses) {
+  const auto add = [&](std::uint64_t address, Access access) {
+    const Region* region = image.region_at(address);
+    // The GOT, and MinGW's .refptr slots, only stand for the address.
+    const std::uint64_t target =
+        region != nullptr && access == Access::read &&
+                (region->is_linkage || (!region->writable && image.container == Container::coff))
+            ? image.pointer_at(address)
+            : 0;
+    if (target != 0 && !image.is_code(target)) {
+      address = target;
+      access = Access::address;
+      region = image.region_at(address);
+    }
+    if (region != nullptr && region->is_linkage && image.kind != Identity::object) return;
+    // Constants hold pointers only where those need no relocation, or in a PE file.
+    if (region != nullptr && !region->code &&
+        (region->writable || image.fixed_addresses || image.container == Container::coff))
+      uses.push_back({address, 0, access, gate});
+  };
+  if (step.is(Instruction::indexes)) {
+    // MSVC counts from a register that holds the image's base.
+    if (image.fixed_addresses || image.container == Container::coff)
+      add(image.base + step.target, Access::address);
+  } else if (step.access != Access::none) {
+    add(step.target, step.access);
+  }
+  if (image.fixed_addresses && step.is(Instruction::moves_constant))
+    add(static_cast<std::uint64_t>(step.immediate), Access::address);
+}
+
+/// Node-API's descriptors may be built on the stack, far from the call that is given them.
+void note_host_calls(const Image& image, Summary& summary) {
+  bool defines_properties = false;
+  for (const Summary::Link& link : summary.links) {
+    const Import* import = image.is_code(link.to) ? nullptr : image.import_at(link.to);
+    if (import == nullptr) continue;
+    summary.serves_host |= serves_callbacks(import->name);
+    defines_properties |= starts_with(import->name, "napi_define_");
+  }
+  for (Summary::Link& link : summary.links) {
+    if (defines_properties && link.kind != Edge::call) link.kind = Edge::installed;
+  }
+}
+
+/// Go's compiler puts the test right into the function that needs it, and its run time passes the
+/// answers through structures that are not followed.
+void trust_go_flags(const Image& image, Summary& summary) {
+  if (summary.sites.empty() || !is_go_function(image, name_at(image, summary.address))) return;
+  for (Site& site : summary.sites) {
+    if (site.gate == Gate::flag) site.gate = Gate::tested;
+  }
 }
 
 }  // namespace
@@ -110,16 +178,8 @@ Reference reference_of(const Image& image, const Step& step) {
     return {Reference::code, address};
   }
   if (image.import_at(address) != nullptr) return {Reference::import, address};
-  if (region->writable) return {Reference::variable, address};
-  if (!is_address) return {};
+  if (region->writable || !is_address) return {};
   return {region->code ? Reference::code : Reference::constant, address};
-}
-
-bool asks_cpu(const Image& image, const Step& step, const Reference& reference) {
-  return step.is(Instruction::identifies_cpu) ||
-         (reference.kind == Reference::constant &&
-          starts_with(image.bytes_at(reference.address), "/proc/cpuinfo") &&
-          speaks_of_features(image, reference.address));
 }
 
 Summary summarise(const Image& image, const Body& body, const FlowGraph& graph) {
@@ -141,16 +201,26 @@ Summary summarise(const Image& image, const Body& body, const FlowGraph& graph) 
       summary.links.push_back({reference.address, gate, Edge::call});
     } else if (reference.kind == Reference::code || reference.kind == Reference::import) {
       summary.links.push_back({reference.address, gate, use_of_address(image, body, at)});
-    } else if (reference.kind == Reference::variable) {
-      summary.variables.push_back(reference.address);
+    } else if (reference.kind == Reference::constant) {
+      summary.reads_cpu_text |= starts_with(image.bytes_at(reference.address), "/proc/cpuinfo") &&
+                                speaks_of_features(image, reference.address);
     }
-    summary.asks_cpu |= asks_cpu(image, step, reference);
+    add_data_uses(image, step, gate, summary.data);
+    summary.asks_cpu |= step.is(Instruction::identifies_cpu);
     summary.has_legacy_sse |= step.is(Instruction::legacy_sse);
-    summary.has_indirect_transfer |=
-        step.callee == 0 && (step.flow == Flow::indirect_call || step.flow == Flow::indirect_jump);
   }
+  summary.never_returns = !graph.returns();
   drop_repeats(summary);
+  note_host_calls(image, summary);
+  trust_go_flags(image, summary);
   return summary;
+}
+
+void open_initialiser(const Image& image, Summary& summary) {
+  if (image.container != Container::elf || summary.has_legacy_sse) return;
+  for (Site& site : summary.sites) {
+    if (!site.reads_os_state && site.gate == Gate::flag) site.gate = Gate::open;
+  }
 }
 
 std::optional<std::uint32_t> find_summary(const std::vector<Summary>& summaries,

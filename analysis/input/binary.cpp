@@ -30,7 +30,16 @@ constexpr ForeignFormat foreign_formats[] = {
     {"!<thin>\n", "a thin archive. Check the objects that it names"},
 };
 
+/// It starts as a universal Mach-O file does, but its version is above any count of architectures.
+bool is_java_class(std::string_view head) {
+  constexpr unsigned char first_version = 45;
+  return starts_with(head, "\xCA\xFE\xBA\xBE") && head.size() >= 8 &&
+         static_cast<unsigned char>(head[7]) >= first_version;
+}
+
 const ForeignFormat* foreign_format(std::string_view head) {
+  if (is_java_class(head)) return nullptr;
+
   const ForeignFormat* found =
       std::find_if(std::begin(foreign_formats), std::end(foreign_formats),
                    [&](const ForeignFormat& format) { return starts_with(head, format.mark); });
@@ -66,16 +75,16 @@ void refuse_slim_lto(const ElfFile& file) {
   }
 }
 
-Module read_elf(std::string_view bytes) {
+Image read_elf(std::string_view bytes) {
   const ElfFile file = open_elf(bytes);
   const std::uint16_t type = file.header().type;
-  if (type == elf::et_exec || type == elf::et_dyn) return analyse(load_elf(file));
+  if (type == elf::et_exec || type == elf::et_dyn) return load_elf(file);
   if (type != elf::et_rel) throw Unsupported("it is no program, library or object");
   refuse_slim_lto(file);
-  return analyse(link_objects({{"", file}}));
+  return link_objects({{"", file}});
 }
 
-Module read_static_archive(std::string_view bytes) {
+Image read_static_archive(std::string_view bytes) {
   std::deque<std::string> storage;
   std::vector<ObjectMember> members;
   ArchiveReader reader(bytes);
@@ -98,13 +107,13 @@ Module read_static_archive(std::string_view bytes) {
     members.push_back({name, file});
   }
   if (members.empty()) throw Unsupported("it is a static archive with no ELF objects");
-  return analyse(link_objects(members));
+  return link_objects(members, std::move(storage));
 }
 
-Module read_module(std::string_view bytes) {
+Image read_image(std::string_view bytes) {
   if (is_elf(bytes)) return read_elf(bytes);
   if (is_static_archive(bytes)) return read_static_archive(bytes);
-  if (pe_arch(bytes)) return analyse(load_pe(PeFile(bytes)));
+  if (pe_arch(bytes)) return load_pe(PeFile(bytes));
   if (pe_machine(bytes) != 0) {
     Words titles;
     for (const Architecture& each : architectures()) {
@@ -128,9 +137,10 @@ bool is_binary(std::string_view head) {
          foreign_format(head) != nullptr;
 }
 
-Binary read_binary(std::string_view bytes) {
+Binary read_binary(std::string_view bytes, const std::shared_ptr<const void>& owner) {
   try {
-    return {std::make_shared<Module>(read_module(bytes)), Verdict::clean, "", read_packing(bytes)};
+    return {std::make_shared<Module>(analyse(read_image(bytes), owner)), Verdict::clean, "",
+            read_packing(bytes)};
   } catch (const Unsupported& reason) {
     return {nullptr, Verdict::not_checked, reason.what()};
   } catch (const Error& error) {

@@ -19,7 +19,7 @@ struct Binary {
   std::shared_ptr<const Packing> packing = nullptr;  ///< if isapack made it
 };
 
-/// Never throws for what the bytes hold.
-Binary read_binary(std::string_view bytes);
+/// Never throws for what the bytes hold. `owner` keeps them alive, and may be kept.
+Binary read_binary(std::string_view bytes, const std::shared_ptr<const void>& owner);
 
 }  // namespace isakit

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "analysis/code/makers.hpp"
 #include "analysis/input/workers.hpp"
 #include "formats/archive/reader.hpp"
 #include "support/error.hpp"
@@ -31,9 +32,16 @@ bool is_named_as_library(std::string_view name) {
   return ends_with(name, ".pyd") || (ends_with(name, ".so") && contains(name, ".cpython-"));
 }
 
+/// Code that loads native modules by their names.
+bool is_script(std::string_view name) {
+  constexpr std::string_view endings[] = {".py", ".class", ".js", ".cjs", ".mjs"};
+  return std::any_of(std::begin(endings), std::end(endings),
+                     [&](std::string_view ending) { return ends_with(name, ending); });
+}
+
 bool speaks_of_isas(std::string_view script) {
-  constexpr std::string_view words[] = {"avx", "AVX", "SVE", "x86_64_v", "X86_64_V", "x86-64-v"};
-  return std::any_of(std::begin(words), std::end(words),
+  const std::vector<std::string_view> words = words_of_choosers();
+  return std::any_of(words.begin(), words.end(),
                      [&](std::string_view word) { return contains(script, word); });
 }
 
@@ -65,8 +73,8 @@ class Scanner {
     const bool opens =
         !is_binary(head) && is_archive(head) && (is_given || is_named_as_package(path));
     if (!opens && !is_given && !is_binary(head) && !is_named_as_library(path)) {
-      if (ends_with(path, ".py") && speaks_of_isas(bytes.substr(0, largest_script))) {
-        inventory_.python_choosers.insert(disk_place(path).folder());
+      if (is_script(path) && speaks_of_isas(bytes.substr(0, largest_script))) {
+        inventory_.choosers.insert(disk_place(path).folder());
       }
       return;
     }
@@ -96,7 +104,7 @@ class Scanner {
 
   void analyse_later(Item& item, std::string_view bytes, const std::shared_ptr<const void>& owner) {
     workers_.add(bytes.size(),
-                 [&item, bytes, owner] { static_cast<Binary&>(item) = read_binary(bytes); });
+                 [&item, bytes, owner] { static_cast<Binary&>(item) = read_binary(bytes, owner); });
   }
 
   void add_file(const std::string& path, bool is_given) {
@@ -167,8 +175,8 @@ class Scanner {
       analyse_later(add_item(path, place), *bytes, bytes);
     } else if (is_archive(head) && is_named_as_package(name)) {
       add_archive(add_item(path, place), &reader);
-    } else if (ends_with(name, ".py") && member.size.value_or(0) <= largest_script) {
-      if (speaks_of_isas(reader.contents())) inventory_.python_choosers.insert(place.folder());
+    } else if (is_script(name) && member.size.value_or(0) <= largest_script) {
+      if (speaks_of_isas(reader.contents())) inventory_.choosers.insert(place.folder());
     }
   }
 

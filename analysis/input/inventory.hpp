@@ -38,8 +38,9 @@ struct Item : Binary {
 struct Inventory {
   std::deque<Item> items;
   std::map<Place, Place> links;  ///< symbolic and hard links in archives
-  /// Folders with Python code that speaks of ISAs, and so may choose among builds of a module.
-  std::set<Place> python_choosers;
+  /// Folders with Python, Java or JavaScript code that speaks of ISAs, and so may choose among
+  /// builds of a module.
+  std::set<Place> choosers;
 };
 
 /// Told each file's path as work on it starts.
@@ -48,7 +49,7 @@ using Progress = std::function<void(const std::string& path)>;
 /// Files, folders and archives. What cannot be read becomes an item with a problem.
 Inventory scan_paths(const std::vector<std::string>& paths, const Progress& progress = {});
 
-/// A binary or an archive in memory, as if it lay at `path`.
+/// A binary or an archive in memory, as if it lay at `path`. `bytes` must outlive the inventory.
 Inventory scan_bytes(const std::string& path, std::string_view bytes);
 
 }  // namespace isakit

@@ -1,12 +1,8 @@
 #include "analysis/input/libraries.hpp"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
-#include "isa/architecture.hpp"
 #include "support/error.hpp"
 #include "support/mapped_file.hpp"
 #include "support/process.hpp"
@@ -20,37 +16,27 @@ namespace fs = std::filesystem;
 constexpr int most_links = 40;
 constexpr std::size_t most_loaded = 4096, most_folders = 256;
 
-void read_loader_configuration(const std::string& pattern, int depth, std::vector<Place>& folders) {
-  glob_t found{};
-  if (depth < 4 && glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    for (std::size_t at = 0; at < found.gl_pathc; ++at) {
-      std::ifstream file(found.gl_pathv[at]);
-      for (std::string text; std::getline(file, text);) {
-        const std::string_view line = trim(split(text, '#').front());
-        if (starts_with(line, "/")) folders.push_back({Place::disk, std::string(line)});
-        if (!starts_with(line, "include ")) continue;
-        read_loader_configuration(fs::path("/etc") / trim(line.substr(8)), depth + 1, folders);
-      }
-    }
-  }
-  globfree(&found);
-}
-
-std::vector<Place> search_folders(const Item& item) {
+std::vector<Place> search_folders(const Item& item, const Place& origin, const LoaderView& view) {
   std::vector<Place> folders;
-  const Place home = item.place.folder();
-  for (const std::string& folder : item.module->search_path) {
-    if (folders.size() == most_folders) break;
-    const std::size_t length = starts_with(folder, "$ORIGIN")     ? 7
-                               : starts_with(folder, "${ORIGIN}") ? 9
-                                                                  : 0;
-    if (length != 0) {
-      folders.push_back(home.resolved("." + folder.substr(length)));
-    } else if (starts_with(folder, "/")) {
-      folders.push_back(home.resolved(folder));
-    }
+  for (const std::string& entry : item.module->search_path) {
+    if (folders.size() >= most_folders) break;
+    for (Place& folder : expanded(entry, origin, view)) folders.push_back(std::move(folder));
   }
   return folders;
+}
+
+/// The kernel follows the links to a program, but the loader takes a library's path as it is given.
+Place origin_of(const Item& item) {
+  std::error_code error;
+  if (item.place.tree != Place::disk || item.module->kind == Identity::program ||
+      !fs::is_symlink(item.path, error))
+    return item.place.folder();
+  return {Place::disk, fs::absolute(item.path, error).parent_path()};
+}
+
+Place within(const Place& folder, const std::string& name) {
+  return folder.tree == Place::disk ? Place{Place::disk, folder.path + "/" + name}
+                                    : folder.resolved(name);
 }
 
 /// Windows does not tell upper from lower case.
@@ -68,7 +54,8 @@ bool suits(const Item* library, const Item& needer) {
 
 }  // namespace
 
-Libraries::Libraries(const Inventory& inventory) : inventory_(inventory) {
+Libraries::Libraries(const Inventory& inventory)
+    : inventory_(inventory), system_folders_(system_folders()) {
   for (const Item& item : inventory.items) {
     places_.emplace(item.place, &item);
     if (!item.module || item.module->kind != Identity::library) continue;
@@ -78,13 +65,6 @@ Libraries::Libraries(const Inventory& inventory) : inventory_(inventory) {
   const std::string variable = path_in_variable("LD_LIBRARY_PATH");
   for (const std::string_view folder : split(variable, ':')) {
     if (!folder.empty()) environment_folders_.push_back({Place::disk, fs::absolute(folder)});
-  }
-  read_loader_configuration("/etc/ld.so.conf", 0, system_folders_);
-  for (const char* folder : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
-    system_folders_.push_back({Place::disk, folder});
-  }
-  for (const Architecture& each : architectures()) {
-    system_folders_.push_back({Place::disk, each.cross_root() + "/lib"});
   }
 }
 
@@ -104,7 +84,8 @@ const Item* Libraries::at(Place place) {
   item.place = place;
   item.given = ~std::size_t{0};
   try {
-    static_cast<Binary&>(item) = read_binary(MappedFile(place.path).bytes());
+    const auto file = std::make_shared<MappedFile>(place.path);
+    static_cast<Binary&>(item) = read_binary(file->bytes(), file);
   } catch (const Error& failure) {
     item.verdict = Verdict::unreadable;
     item.problem = failure.what();
@@ -133,55 +114,69 @@ const Item* Libraries::by_name(const std::string& name, const Item& needer) cons
   return best;
 }
 
-const Item* Libraries::find(const std::string& name, const Search& search) {
+Libraries::Search Libraries::find(const std::string& name, const Search& search,
+                                  const LoaderView& view) {
   const Item& needer = *search.needer;
-  const auto in = [&](const std::vector<Place>& folders) -> const Item* {
-    for (const Place& folder : folders) {
-      if (const Item* found = at(folder.resolved(name)); suits(found, needer)) return found;
-    }
-    return nullptr;
+  Search found;
+  const auto is_at = [&](const Place& place) {
+    const Item* item = at(place);
+    if (suits(item, needer)) found = {item, place.folder(), {}};
+    return found.needer != nullptr;
   };
-  const Place home = needer.place.folder();
-  if (needer.module->container == Container::coff) {
-    const Item* beside = contains(name, "/") ? nullptr : in({home});
-    return beside != nullptr ? beside : by_name(name, needer);
-  }
+  const auto is_in = [&](const std::vector<Place>& folders) {
+    return std::any_of(folders.begin(), folders.end(), [&](const Place& folder) {
+      return std::any_of(
+          view.subfolders.begin(), view.subfolders.end(), [&](const std::string& subfolder) {
+            return is_at(within(folder, subfolder.empty() ? name : subfolder + "/" + name));
+          });
+    });
+  };
+  const auto as_found = [](const Item* item) {
+    return item != nullptr ? Search{item, item->place.folder(), {}} : Search();
+  };
+  if (needer.module->container == Container::coff)
+    return !contains(name, "/") && is_at(search.origin.resolved(name))
+               ? found
+               : as_found(by_name(name, needer));
   if (contains(name, "/")) {
-    const Item* found =
-        at(home.resolved(starts_with(name, "$ORIGIN") ? "." + name.substr(7) : name));
-    return suits(found, needer) ? found : nullptr;
+    std::vector<Place> places = expanded(name, search.origin, view);
+    places.push_back(search.origin.resolved(name));
+    return std::any_of(places.begin(), places.end(), is_at) ? found : Search();
   }
-  const bool is_on_disk = needer.place.tree == Place::disk;
-  const Item* found = needer.module->search_path_is_inherited ? in(search.inherited) : nullptr;
-  if (found == nullptr && is_on_disk) found = in(environment_folders_);
-  if (found == nullptr) found = in(search_folders(needer));
+  if ((needer.module->search_path_is_inherited && is_in(search.inherited)) ||
+      (needer.place.tree == Place::disk && is_in(environment_folders_)) ||
+      is_in(search_folders(needer, search.origin, view)))
+    return found;
   // What lies in the same package or folder was built to go with the file.
-  const Item* named = found == nullptr ? by_name(name, needer) : nullptr;
-  if (named != nullptr && named->given == needer.given) found = named;
-  if (found == nullptr) found = in(system_folders_);
-  return found != nullptr ? found : named;
+  const Item* named = by_name(name, needer);
+  if (named != nullptr && named->given == needer.given)
+    return is_in({named->place.folder()}) ? found : as_found(named);
+  return is_in(system_folders_) ? found : as_found(named);
 }
 
-const std::vector<Loaded>& Libraries::loaded_with(const Item& item) {
-  const auto [known, is_new] = known_.try_emplace(&item);
+const std::vector<Loaded>& Libraries::loaded_with(const Item& item, FeatureSet cpu) {
+  const LoaderView view(item.module->arch, cpu);
+  const auto [known, is_new] = known_.try_emplace({&item, view});
   std::vector<Loaded>& order = known->second;
   if (!is_new) return order;
 
   // Names are bound breadth first, as the loader binds them.
   std::map<std::string, const Item*> bound = {{item.module->soname, &item}};
   std::set<const Item*> seen = {&item};
-  for (std::deque<Search> queue = {{&item, {}}}; !queue.empty(); queue.pop_front()) {
+  for (std::deque<Search> queue = {{&item, origin_of(item), {}}}; !queue.empty();
+       queue.pop_front()) {
     Search& search = queue.front();
     if (search.needer->module->search_path_is_inherited) {
-      const std::vector<Place> own = search_folders(*search.needer);
+      const std::vector<Place> own = search_folders(*search.needer, search.origin, view);
       search.inherited.insert(search.inherited.begin(), own.begin(), own.end());
       search.inherited.resize(std::min(search.inherited.size(), most_folders));
     }
     for (const std::string& name : search.needer->module->needed) {
       if (bound.count(name) != 0 || bound.size() > most_loaded) continue;
-      const Item* found = bound[name] = find(name, search);
-      if (found != nullptr && found->module && seen.insert(found).second) {
-        queue.push_back({found, search.inherited});
+      const Search found = find(name, search, view);
+      bound[name] = found.needer;
+      if (found.needer != nullptr && found.needer->module && seen.insert(found.needer).second) {
+        queue.push_back({found.needer, found.origin, search.inherited});
       }
     }
   }

@@ -24,12 +24,12 @@ std::shared_ptr<const Packing> read_packing(std::string_view bytes) {
   packing->isas = exe->isas;
   packing->files.resize(exe->isas.size());
   for (std::size_t at = 0; at < exe->isas.size(); ++at) {
-    const std::string build = exe->build(at);
-    const ElfFile program(build);
+    const auto build = std::make_shared<const std::string>(exe->build(at));
+    const ElfFile program(*build);
     if (program.arch() != file.arch() || file.arch() != exe->isas[at].arch) {
       throw FormatError("it is damaged: it holds a build for another architecture");
     }
-    packing->builds.push_back(std::make_shared<Module>(analyse(load_elf(program))));
+    packing->builds.push_back(std::make_shared<Module>(analyse(load_elf(program), build)));
   }
   return packing;
 }

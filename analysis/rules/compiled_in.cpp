@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "analysis/rules/isa_names.hpp"
 #include "isa/architecture.hpp"
 
 namespace isakit {
@@ -37,12 +36,17 @@ FeatureSet built_on(Arch arch, FeatureSet base) {
 
 class Distribution {
  public:
-  Distribution(const Module& module, const Reach& reach, const std::vector<Hit>& hits)
-      : module_(module), reach_(reach), is_hit_(module.size()), is_loose_(module.size()) {
+  Distribution(const CallGraph& graph, const Reach& reach, const std::vector<Hit>& hits)
+      : graph_(graph),
+        module_(graph.module),
+        reach_(reach),
+        is_hit_(graph.module.size()),
+        is_loose_(graph.module.size()) {
     for (const Hit& hit : hits) is_hit_[hit.function] = true;
-    for (const Hit& hit : loosely_gated(module, reach, hits)) is_loose_[hit.function] = true;
+    for (const Hit& hit : loosely_gated(graph, reach, hits)) is_loose_[hit.function] = true;
     for (const Hit& hit : hits) {
-      if (hit.rank <= Rank::pointer && !names_an_isa(module.name_of(hit.function))) count(hit);
+      if (hit.rank <= Rank::pointer && !is_named_for(module_, hit.function, hit.lacking))
+        count(hit);
     }
     called_ = dialects_up_to(Rank::flagged);
     reached_ = dialects_up_to(Rank::pointer);
@@ -74,7 +78,7 @@ class Distribution {
   }
 
   bool is_busy(std::uint32_t function) const {
-    const Range<Edge> edges = module_.edges_of(function);
+    const Range<Edge> edges = graph_.edges_of(function);
     return std::count_if(edges.begin(), edges.end(), [&](const Edge& edge) {
              return edge.kind == Edge::call && !is_hit_[edge.to];
            }) >= least_calls;
@@ -105,7 +109,7 @@ class Distribution {
     Dialects dialects;
     for (std::uint32_t function = 0; function < module_.first_import; ++function) {
       if (reach_.ranks[function] > rank) continue;
-      const Range<Site> sites = module_.sites_of(function);
+      const Range<Site> sites = graph_.sites_of(function);
       ++dialects.functions;
       dialects.legacy += module_.functions[function].has_legacy_sse;
       dialects.reencoded += std::any_of(sites.begin(), sites.end(), [&](const Site& site) {
@@ -115,6 +119,7 @@ class Distribution {
     return dialects;
   }
 
+  const CallGraph& graph_;
   const Module& module_;
   const Reach& reach_;
   const FeatureSet reencoding_ =
@@ -127,17 +132,17 @@ class Distribution {
 
 }  // namespace
 
-std::vector<Hit> compiled_in(const Module& module, const Reach& reach,
+std::vector<Hit> compiled_in(const CallGraph& graph, const Reach& reach,
                              const std::vector<Hit>& hits) {
   if (hits.empty()) return {};
-  const FeatureSet features = Distribution(module, reach, hits).flags();
+  const FeatureSet features = Distribution(graph, reach, hits).flags();
   std::vector<Hit> found;
   for (Hit hit : hits) {
     hit.lacking &= features;
     if (hit.rank > Rank::pointer || hit.lacking.none()) continue;
-    if (names_an_isa(module.name_of(hit.function))) continue;
-    for (const Site& site : module.sites_of(hit.function)) {
-      if ((hit.site->needs & features).none() && site.gate != Gate::tested) hit.site = &site;
+    if (is_named_for(graph.module, hit.function, hit.lacking)) continue;
+    for (const Site& site : graph.sites_of(hit.function)) {
+      if ((hit.site->needs & features).none() && site.gate < Gate::tested) hit.site = &site;
     }
     found.push_back(hit);
   }

@@ -306,6 +306,7 @@ void weigh_dead_ends(const std::vector<DeadEnd>& dead_ends, Judgement& judgement
     judgement.cause = dead_ends.front().cause;
   }
   for (const DeadEnd& end : dead_ends) {
+    judgement.doubts.insert({end.finding.file, end.finding.function});
     const auto is_same = [&](const Finding& known) {
       return known.function == end.finding.function;
     };

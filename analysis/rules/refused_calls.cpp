@@ -26,10 +26,11 @@ Rank rank_of(const Module& module, const Reach& reach, std::uint32_t stub) {
 
 void conclude(const Module& module, Verdict verdict, const std::vector<DeadEnd>& calls,
               Ruling& ruling) {
+  for (const DeadEnd& call : calls)
+    ruling.doubts.insert({call.finding.file, call.finding.function});
   if (calls.empty() || verdict <= ruling.verdict) return;
   const Cause cause = verdict == Verdict::refuses ? Cause::refused_call : Cause::possible_refusal;
-  static_cast<Judgement&>(ruling) = {verdict,        cause,        0, calls.front().missing,
-                                     ruling.guarded, calls.size(), {}};
+  ruling.become({verdict, cause, 0, calls.front().missing, ruling.guarded, calls.size(), {}});
   for (const DeadEnd& call : calls) {
     ruling.missing |= call.missing;
     if (ruling.findings.size() == most_findings) continue;
@@ -45,13 +46,15 @@ void conclude(const Module& module, Verdict verdict, const std::vector<DeadEnd>&
   ruling.guarded &= ~ruling.missing;
 }
 
-void weigh(const Module& module, const std::vector<DeadEnd>& calls, bool has_test, Ruling& ruling) {
+void weigh(const CallGraph& graph, const std::vector<DeadEnd>& calls, bool has_test,
+           Ruling& ruling) {
+  const Module& module = graph.module;
   std::vector<Hit> hits;
   hits.reserve(calls.size());
   for (const DeadEnd& call : calls)
     hits.push_back({call.function, nullptr, rank_of(module, ruling.reach, call.function)});
   std::set<std::uint32_t> loose;
-  for (const Hit& hit : loosely_gated(module, ruling.reach, hits)) loose.insert(hit.function);
+  for (const Hit& hit : loosely_gated(graph, ruling.reach, hits)) loose.insert(hit.function);
 
   std::vector<DeadEnd> untested, doubtful;
   for (std::size_t at = 0; at < calls.size(); ++at) {
@@ -71,20 +74,21 @@ void weigh(const Module& module, const std::vector<DeadEnd>& calls, bool has_tes
 
 }  // namespace
 
-void weigh_refused_calls(const Module& module, FeatureSet cpu, bool detects_cpu, Ruling& ruling) {
+void weigh_refused_calls(const CallGraph& graph, FeatureSet cpu, Ruling& ruling) {
+  const Module& module = graph.module;
   if (!has_refusing_set(module, cpu)) return;
-  weigh(module, trace_file(module, cpu).refused_calls, detects_cpu, ruling);
+  weigh(graph, trace_file(module, cpu).refused_calls, graph.detects_cpu, ruling);
 }
 
-void weigh_refused_calls(const Module& module, FeatureSet cpu, bool detects_cpu, const Use& use,
-                         Ruling& ruling) {
+void weigh_refused_calls(const CallGraph& graph, FeatureSet cpu, const Use& use, Ruling& ruling) {
+  const Module& module = graph.module;
   if (!has_refusing_set(module, cpu)) return;
   std::set<std::uint32_t> used;
   for (const Seed& seed : use.seeds) used.insert(seed.function);
   const Trace trace = trace_use(module, cpu, [&](std::string_view name) {
     return used.count(module.find_export(name).value_or(no_function)) != 0;
   });
-  weigh(module, trace.refused_calls, detects_cpu || use.callers_detect_cpu, ruling);
+  weigh(graph, trace.refused_calls, graph.detects_cpu || use.callers_detect_cpu, ruling);
 }
 
 }  // namespace isakit

@@ -9,10 +9,9 @@
 namespace isakit {
 
 /// Of a file in its own right. The verdict can only get worse.
-void weigh_refused_calls(const Module& module, FeatureSet cpu, bool detects_cpu, Ruling& ruling);
+void weigh_refused_calls(const CallGraph& graph, FeatureSet cpu, Ruling& ruling);
 
 /// Of a dependency.
-void weigh_refused_calls(const Module& module, FeatureSet cpu, bool detects_cpu, const Use& use,
-                         Ruling& ruling);
+void weigh_refused_calls(const CallGraph& graph, FeatureSet cpu, const Use& use, Ruling& ruling);
 
 }  // namespace isakit

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
+#include "analysis/code/image.hpp"
 #include "formats/isakit/uses.hpp"
 #include "isa/isa.hpp"
 
@@ -33,6 +36,7 @@ enum class Cause : std::uint8_t {
   none,
   start_up,
   no_test,
+  wrong_test,
   whole_file,
   exports,
   pointers,
@@ -63,6 +67,9 @@ struct Finding {
   std::vector<std::string> path;  ///< the functions that lead to it, from the outside in
   std::uint32_t root = 0;         ///< where that path enters its module
   std::string_view origin;        ///< what that is, as in "an initialiser"; may be empty
+  /// The features whose tests let this CPU through to it.
+  std::vector<std::string> tests = {};
+  std::uint32_t node = 0;  ///< the function, in its module
 };
 
 struct SetReport {
@@ -75,6 +82,15 @@ struct SetReport {
 /// How many findings a file keeps; `functions` counts them all.
 constexpr std::size_t most_findings = 20;
 
+/// A function that the verdict `review` rests on; "*" for a whole file.
+struct Doubt {
+  std::string file, function;
+
+  friend bool operator<(const Doubt& a, const Doubt& b) {
+    return std::tie(a.file, a.function) < std::tie(b.file, b.function);
+  }
+};
+
 struct Judgement {
   Verdict verdict = Verdict::clean;
   Cause cause = Cause::none;
@@ -84,6 +100,17 @@ struct Judgement {
   std::size_t functions = 0;  ///< how many the verdict rests on
   std::vector<Finding> findings;
   std::vector<Crossing> crossings = {};
+  /// Of every cause for `review`, not only the one that is reported.
+  std::set<Doubt> doubts = {};
+  Makers makers = {};
+
+  void add_doubts(const std::set<Doubt>& more) { doubts.insert(more.begin(), more.end()); }
+
+  /// Takes over another judgement, but keeps the doubts.
+  void become(Judgement other) {
+    other.add_doubts(doubts);
+    *this = std::move(other);
+  }
 };
 
 struct Dependency : Judgement {
@@ -106,6 +133,13 @@ struct FileReport : Judgement {
   std::vector<Dependency> needs;
   std::vector<std::string> notes;
   std::vector<std::string> absent_exports;  ///< public, but not compiled for the selected ISA
+
+  /// Where the evaluation of its CPU tests lost sight of an answer; empty if it never did.
+  std::string lost_answer;
+  bool is_evaluated = false;
+  bool is_accepted = false;  ///< its verdict is `review`, and the user has accepted all its doubts
+
+  void doubt_whole_file() { doubts = {{path, "*"}}; }
 
   /// A package needs only what its files need that nothing chooses by the CPU.
   bool counts_towards_lowest() const {

@@ -52,6 +52,8 @@ class PeFile {
 
   /// From `address` to the end of its section.
   std::string_view bytes_at(std::uint64_t address) const;
+  /// What stands before the headers: the program for DOS, and the notes of Microsoft's linker.
+  std::string_view stub() const { return bytes_.substr(0, file_header_.data() - bytes_.data()); }
 
   std::vector<PeLibrary> imports() const;
   std::vector<PeSymbol> exports() const;

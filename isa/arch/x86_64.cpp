@@ -45,6 +45,7 @@ void describe_x86_64(Architecture& it) {
   it.elf_machine = 62;
   it.elf_relocations = {1, 5, 6, 7, 8, 37};
   it.largest_page = 0x1000;
+  it.loader_platforms = {{"haswell", "x86-64-v3", "sse4a"}};  // only for Intel's CPUs
   it.elf_protection_property = 0xc0000002;
   it.elf_isa_properties = {0xc0008001, 0xc0008002, 0xc0010001, 0xc0010002};
   it.elf_level_property = 0xc0008002;

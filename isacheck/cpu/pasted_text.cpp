@@ -67,9 +67,13 @@ std::string with_replacements(std::string_view text, const Replacement (&replace
 
 }  // namespace
 
+std::string plain_characters(std::string_view bytes) {
+  return with_replacements(bytes, characters);
+}
+
 std::string plain_text(std::string_view bytes) {
   // Markup and colour codes show only once the first pass has taken the zero bytes out of them.
-  const std::string replaced = with_replacements(with_replacements(bytes, characters), markup);
+  const std::string replaced = with_replacements(plain_characters(bytes), markup);
   std::string plain;
   for (std::string_view line : split(replaced, '\n')) {
     line.remove_prefix(std::min(line.find_first_not_of(" >#|/"), line.size()));

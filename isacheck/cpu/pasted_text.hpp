@@ -7,7 +7,10 @@
 
 namespace isakit {
 
-/// The text with '\n' line ends and plain blanks, without colour codes, markup or quoting marks.
+/// The text with '\n' line ends and plain blanks, without a byte-order mark or colour codes.
+std::string plain_characters(std::string_view bytes);
+
+/// The same, and without markup or quoting marks.
 std::string plain_text(std::string_view bytes);
 
 /// Trimmed, with one space between words.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/verdicts.hpp"
+#include "isacheck/report/accepted.hpp"
 #include "isacheck/report/report.hpp"
 #include "support/terminal.hpp"
 #include "support/text.hpp"
@@ -46,12 +47,13 @@ int exit_status(const Inventory& inventory, const std::vector<FileReport>& files
     }
   }
   if (unanswered) return exit_wrong_call;
-  return fails(worst) || (strict && worst == Verdict::review) ? 1 : 0;
+  return fails(worst) || (strict && needs_review(files)) ? 1 : 0;
 }
 
 }  // namespace
 
 int check_files(const CheckCommand& command, const Cpu& cpu) {
+  AcceptList accepted = command.accept ? AcceptList(*command.accept) : AcceptList();
   ProgressLine progress;
   const Inventory inventory =
       scan_paths(command.paths, [&](const auto& path) { progress.show(path); });
@@ -65,14 +67,22 @@ int check_files(const CheckCommand& command, const Cpu& cpu) {
     if (!command.cpu && columns[0].isa.arch != cpu.features.arch)
       target = cpu_of(columns.back().isa);
   }
-  const std::vector<FileReport> files =
+  std::vector<FileReport> files =
       auditor.audit_with_lowest(target.features.arch, target.features.usable);
   progress.finish();
+  accepted.apply(files);
+  // Another CPU may need the other lines, so they matter only if one of them was meant for this.
+  if (const Words unused = accepted.unused(); !unused.empty() && needs_review(files)) {
+    fmt::print(stderr, "isacheck: note: {} of {} matched nothing, such as {}.\n",
+               counted(unused.size(), "line"), quoted(*command.accept),
+               quoted(unused.front().substr(0, 100)));
+  }
 
   const Style style{takes_colour(Stream::output)};
   const std::string text = command.json     ? files_report_json(target, files, columns)
                            : command.matrix ? matrix_report(columns, style)
-                                            : files_report(target, files, style);
+                                            : files_report(target, files, style) +
+                                                  acceptance_report(files, command.strict, style);
   fmt::print("{}", text);
   std::fflush(stdout);
   return exit_status(inventory, files, command.strict);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "isacheck/report/accepted.hpp"
 #include "isacheck/report/report.hpp"
 #include "isacheck/report/wording.hpp"
 
@@ -18,6 +19,7 @@ Json findings_json(const Judgement& judgement) {
                     {"address", fmt::format("{:#x}", finding.address)},
                     {"instruction", finding.instruction},
                     {"feature", finding.feature},
+                    {"tests", finding.tests},
                     {"origin", finding.origin.empty() ? Json() : Json(finding.origin)},
                     {"calls", finding.path}});
   }
@@ -64,6 +66,7 @@ Json crossings_json(const FileReport& file) {
 
 Json notes_json(const FileReport& file) {
   Json list = file.notes;
+  if (!file.lost_answer.empty()) list.push_back(note_on_evaluation(file));
   if (!file.absent_exports.empty()) list.push_back(note_on_exports(file));
   return list;
 }
@@ -83,7 +86,10 @@ Json file_json(const FileReport& file) {
           {"needs", needs_json(file)},
           {"notes", notes_json(file)},
           {"absent_exports", file.absent_exports},
-          {"crossings", crossings_json(file)}};
+          {"crossings", crossings_json(file)},
+          {"evaluated", file.is_evaluated ? Json(file.lost_answer.empty()) : Json()},
+          {"accepted", file.is_accepted},
+          {"to_accept", lines_to_accept(file)}};
 }
 
 }  // namespace

@@ -15,6 +15,10 @@ struct Column {
 
 std::string files_report(const Cpu& cpu, const std::vector<FileReport>& files, const Style& style);
 
+/// What --accept has covered, and the lines that would cover the rest. Only --strict lists many.
+std::string acceptance_report(const std::vector<FileReport>& files, bool is_strict,
+                              const Style& style);
+
 std::string matrix_report(const std::vector<Column>& columns, const Style& style);
 
 /// `columns` is empty without --matrix.

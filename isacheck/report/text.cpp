@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "isacheck/report/accepted.hpp"
 #include "isacheck/report/report.hpp"
 #include "isacheck/report/wording.hpp"
 
@@ -67,7 +68,8 @@ std::vector<const FileReport*> by_severity(const std::vector<FileReport>& files)
     const int open =
         file->verdict == Verdict::unreadable ? 2 : file->verdict == Verdict::not_checked;
     const bool is_urgent = file->verdict >= Verdict::review;
-    return std::tuple(is_urgent, open, !is_urgent && !file->sets.empty(), file->verdict);
+    return std::tuple(is_urgent, !file->is_accepted, open, !is_urgent && !file->sets.empty(),
+                      file->verdict);
   };
   std::stable_sort(order.begin(), order.end(),
                    [&](auto a, auto b) { return severity(a) > severity(b); });
@@ -139,6 +141,9 @@ std::string findings_text(const FileReport& file) {
     text += fmt::format("    {}{}\n      {:#x}: {}{}\n", short_name(finding.function), member,
                         finding.address, finding.instruction,
                         finding.feature.empty() ? "" : "  [" + finding.feature + "]");
+    if (!finding.tests.empty())
+      text +=
+          fmt::format("      tests {}, runs {}\n", listed(finding.tests, "and"), finding.feature);
     text += route_text(finding);
   }
   if (file.functions > shown) text += fmt::format("    and {} more\n", file.functions - shown);
@@ -178,6 +183,10 @@ std::string details(const FileReport& file, std::string_view package, bool is_al
   text += wrapped(reason_for(file), 2) + sets_text(file, style);
   if (file.verdict >= Verdict::review && file.cause != Cause::alternative)
     text += findings_text(file) + crossings_text(file);
+  if (!file.lost_answer.empty() &&
+      (file.verdict == Verdict::dispatched || file.verdict == Verdict::review))
+    text += wrapped("Note: " + note_on_evaluation(file) + ".", 2);
+  if (file.is_accepted) text += "  --accept lists all of this.\n";
   if (!file.absent_exports.empty()) text += wrapped("Note: " + note_on_exports(file) + ".", 2);
   if (!is_alone && fails(file.verdict) && file.lowest)
     text += "  It needs " + file.lowest->name + ".\n";
@@ -259,7 +268,24 @@ std::string files_report(const Cpu& cpu, const std::vector<FileReport>& files, c
   }
   text += unchecked_dependencies(files);
   for (const std::string& note : cpu.notes) text += "\n" + wrapped("Note: " + note, 0);
-  return culprit != nullptr ? text + advice(*culprit, cpu, style) : text;
+  return culprit != nullptr && !culprit->is_accepted ? text + advice(*culprit, cpu, style) : text;
+}
+
+std::string acceptance_report(const std::vector<FileReport>& files, bool is_strict,
+                              const Style& style) {
+  if (worst_verdict(files) != Verdict::review) return "";
+  if (!needs_review(files)) return "\nAll that is for review has been accepted.\n";
+  std::set<std::string> lines;
+  for (const FileReport& file : files) {
+    for (std::string& line : lines_to_accept(file)) lines.insert(std::move(line));
+  }
+  if (!is_strict && lines.size() > most_details)
+    return fmt::format("\n--strict lists the {} lines with which --accept FILE records a review.\n",
+                       lines.size());
+  std::string text =
+      "\n" + style.bold("If that is safe, record it for --accept FILE with these lines:") + "\n";
+  for (const std::string& line : lines) text += "  " + line + "\n";
+  return text;
 }
 
 }  // namespace isakit

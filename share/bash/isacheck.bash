@@ -5,7 +5,7 @@ _isacheck() {
   # bash makes three words of --cpu=NAME.
   [[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}
   [[ $current == = ]] && current=
-  local options='--cpu --json --strict --matrix --list-cpus --version --help' is_run=
+  local options='--cpu --json --strict --accept --matrix --list-cpus --version --help' is_run=
   if [[ ${COMP_WORDS[1]} == run && $COMP_CWORD -gt 1 ]]; then
     options='--cpu --engine --keep-going --json --quiet --help --' is_run=1
     for ((at = 2; at < COMP_CWORD; at++)); do
@@ -23,7 +23,7 @@ _isacheck() {
       $("$1" --list-cpus 2>/dev/null | awk '{$2 = ""; print}')"
   elif [[ $option == --engine ]]; then
     words='auto ptrace qemu'
-  elif [[ $is_run && $option == --json ]]; then
+  elif [[ $option == --accept || ($is_run && $option == --json) ]]; then
     return
   elif [[ $current == -* || $is_run ]]; then
     words=$options

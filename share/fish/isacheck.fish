@@ -21,6 +21,7 @@ complete -c isacheck -l help -d 'Print the usage'
 
 complete -c isacheck -n 'not __isacheck_runs' -l json -d 'Print JSON'
 complete -c isacheck -n 'not __isacheck_runs' -l strict -d 'Fail on the verdict review too'
+complete -c isacheck -n 'not __isacheck_runs' -l accept -r -d 'Globs of functions whose review does not fail'
 complete -c isacheck -n 'not __isacheck_runs' -l matrix -d 'Print one table of the files against the levels'
 complete -c isacheck -n 'not __isacheck_runs' -l list-cpus -d 'List the names of CPUs'
 complete -c isacheck -n 'not __isacheck_runs' -l version -d 'Print the version'

@@ -18,7 +18,7 @@ Gate gate_in(std::string_view code) {
   image.arch = Arch::x86_64;
   image.regions.push_back({start, code.size(), code, true, false, {}, ""});
   image.functions.push_back({start, code.size(), "f"});
-  const Module module = analyse(image);
+  const Module module = analyse(std::move(image), nullptr);
   REQUIRE(module.sites.size() == 1);
   return module.sites[0].gate;
 }
@@ -70,14 +70,26 @@ TEST_CASE("an instruction that the bytes cut short does not decode") {
   CHECK(decode_instruction(Arch::x86_64, call.substr(0, 4), start).flow == Flow::invalid);
 }
 
-TEST_CASE("names that warn of an ISA") {
+TEST_CASE("a function warns of a feature only by the last word of its own name") {
+  const FeatureSet avx2 = features_named(Arch::x86_64, "avx2");
   for (const char* name :
-       {"dot_avx2", "DotSSE41", "sgemm_kernel_HASWELL", "mul_fma", "_ZGVdN4v_f"}) {
-    CHECK(names_an_isa(name));
+       {"dot_avx2", "DotAVX2", "dotAvx2", "dot_avx512", "dot_x86_64_v3", "_ZGVdN4v_f",
+        "dot_avx2.part.0", "dot_avx2.cpp.o", "_ZN2ns8dot_avx2IfEEvPT_", "?dot_avx2@ns@@YAXXZ",
+        "_ZN2ns8dot_avx217h0123456789abcdefE"}) {
+    INFO(name);
+    CHECK(warns_of(Arch::x86_64, name, avx2));
   }
-  for (const char* name : {"assert", "or_else", "submit", "fmax", "_ZGVZ4mainE1x"}) {
-    CHECK_FALSE(names_an_isa(name));
+  for (const char* name : {"dot", "dot_sse4", "dot_neon", "avx2_dot", "dotavx2", "_ZN4avx23dotEv",
+                           "_Z3dotP4avx2", "_Z3dotI4avx2Evv", "_ZGVZ4mainE1x", "", "_"}) {
+    INFO(name);
+    CHECK_FALSE(warns_of(Arch::x86_64, name, avx2));
   }
+  CHECK(warns_of(Arch::x86_64, "dot_sse4_1", features_named(Arch::x86_64, "ssse3")));
+}
+
+TEST_CASE("the builds of a library differ by the words for ISAs in their names") {
+  CHECK(names_an_isa("libblas_HASWELL.so"));
+  CHECK_FALSE(names_an_isa("libfmax.so"));
   CHECK(without_isa_words("/p/libggml-cpu-haswell.so") ==
         without_isa_words("/p/libggml-cpu-x64.so"));
   CHECK(without_isa_words("/p/liba-avx2.so") != without_isa_words("/p/libb.so"));

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "analysis/code/arch/aarch64/operations.hpp"
 #include "analysis/code/instruction_set.hpp"
 
 namespace isakit {
@@ -138,19 +139,7 @@ const Extension* extension_of(std::uint32_t word) {
   return nullptr;
 }
 
-struct Word {
-  std::uint32_t value;
-
-  bool is(std::uint32_t mask, std::uint32_t pattern) const { return (value & mask) == pattern; }
-  std::uint32_t bits(int low, int count) const { return value >> low & ((1U << count) - 1); }
-  std::uint64_t signed_bits(int low, int count) const {
-    const std::uint64_t sign = std::uint64_t{1} << (count - 1);
-    return (bits(low, count) ^ sign) - sign;
-  }
-  bool is_wide() const { return bits(31, 1) != 0; }
-};
-
-void read_flow(Word word, Instruction& instruction) {
+void read_flow(ArmWord word, Instruction& instruction) {
   const auto transfer = [&](Flow flow, int low, int count) {
     instruction.flow = flow;
     instruction.target = instruction.address + 4 * word.signed_bits(low, count);
@@ -174,7 +163,7 @@ void read_flow(Word word, Instruction& instruction) {
   }
 }
 
-Comparison comparison_of(Word word) {
+Comparison comparison_of(ArmWord word) {
   if (word.is(0x3F000000, 0x31000000) || word.is(0x3FE00800, 0x3A400800)) {  // cmp, ccmp: constant
     return word.is_wide() ? Comparison::bits : Comparison::constant;
   }
@@ -184,14 +173,14 @@ Comparison comparison_of(Word word) {
 }
 
 /// Where the bytes end too soon, an unallocated encoding.
-Word word_at(std::string_view bytes) {
-  Word word{0x02000000};
+ArmWord word_at(std::string_view bytes) {
+  ArmWord word{0x02000000};
   if (bytes.size() >= sizeof word) std::memcpy(&word, bytes.data(), sizeof word);
   return word;
 }
 
 /// Follows adrp into the add, load or store that completes an address.
-void read_address(Word word, Instruction& instruction, KnownRegisters& known) {
+void read_address(ArmWord word, Instruction& instruction, KnownRegisters& known) {
   const std::uint64_t base = known[word.bits(5, 5)];
   std::uint64_t result = 0;
   const auto refer = [&](Access access, std::uint64_t target) {
@@ -199,9 +188,7 @@ void read_address(Word word, Instruction& instruction, KnownRegisters& known) {
     instruction.target = target;
   };
   if (word.is(0x1F000000, 0x10000000)) {  // adr, adrp
-    const std::uint64_t offset = word.signed_bits(5, 19) << 2 | word.bits(29, 2);
-    result = word.is_wide() ? (instruction.address & ~std::uint64_t{0xFFF}) + (offset << 12)
-                            : instruction.address + offset;
+    result = word.relative_address(instruction.address);
     if (!word.is_wide()) refer(Access::address, result);
   } else if (word.is(0xFFC00000, 0x91000000) && base != 0) {
     refer(Access::address, result = base + word.bits(10, 12));
@@ -258,6 +245,17 @@ class Arm : public InstructionSet {
     return word_at(bytes).is(0xFFFF0000, 0);  // udf
   }
 
+  void add_operations(std::string_view bytes, std::uint64_t address,
+                      std::vector<Operation>& operations) const override {
+    add_aarch64_operations(word_at(bytes), address, operations);
+  }
+
+  // x8 points to where a large result goes.
+  Convention convention(Abi abi) const override {
+    if (abi == Abi::go) return {0xFFFF, 0, 0, 1, 0, 1, 31, 0};
+    return {0x01FF, 0x3FF80000, 0, 1, 0, 1, 31, 0};
+  }
+
   // [bti;] adrp x16; ldr x17, [x16, slot]; add x16; br x17
   bool fits_thunk(const Instruction& instruction, std::string_view bytes) const override {
     return instruction.flow == Flow::next || word_at(bytes).value == 0xD61F0220;
@@ -267,7 +265,7 @@ class Arm : public InstructionSet {
     const std::uint32_t bound = word_at(bytes).bits(0, 5);
     for (int count = 0; count < longest_loop && bytes.size() >= 8; ++count) {
       bytes.remove_prefix(4);
-      const Word word = word_at(bytes);
+      const ArmWord word = word_at(bytes);
       if (word.is(0xFFE0FC1F, 0xEB00001F)) {  // cmp
         if (word.bits(5, 5) == bound || word.bits(16, 5) == bound) return true;
       } else if (word.is(0x0A000000, 0x08000000) || word.is(0x1C000000, 0x10000000) ||
@@ -308,7 +306,7 @@ Instruction Arm::decode(std::string_view bytes, std::uint64_t address,
   Instruction instruction;
   instruction.address = address;
   instruction.length = 4;
-  const Word word = word_at(bytes);
+  const ArmWord word = word_at(bytes);
   if (address % 4 != 0 || word.is(0x1A000000, 0x02000000)) {
     instruction.flow = Flow::invalid;
     instruction.needs = unknown_feature;

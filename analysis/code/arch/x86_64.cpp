@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "analysis/code/arch/x86_64/operations.hpp"
 #include "analysis/code/instruction_set.hpp"
 #include "support/text.hpp"
 
@@ -113,6 +114,16 @@ const ZydisDecoder& decoder() {
   }();
   return instance;
 }
+
+struct Decoded {
+  ZydisDecodedInstruction instruction;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
+
+  bool read(std::string_view bytes) {
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), bytes.data(), bytes.size(), &instruction,
+                                               operands.data()));
+  }
+};
 
 template <class Value, class... Values>
 bool is_one_of(Value value, Values... values) {
@@ -313,9 +324,26 @@ class X86 : public InstructionSet {
     return starts_with(text(bytes, 0), "ud");
   }
 
+  void add_operations(std::string_view bytes, std::uint64_t address,
+                      std::vector<Operation>& operations) const override {
+    if (Decoded decoded{}; decoded.read(bytes))
+      add_x86_64_operations(decoded.instruction, decoded.operands.data(), address, operations);
+  }
+
+  // The registers count from rax, rcx, rdx, rbx, rsp, rbp, rsi and rdi on.
+  Convention convention(Abi abi) const override {
+    if (abi == Abi::go) return {0x0FCB, 0, 0, 3, 0, 3, 4, 8};
+    if (abi == Abi::windows) return {0x0306, 0xF0E8, 1, 2, 0, 2, 4, 8};
+    return {0x03C6, 0xF028, 7, 6, 0, 2, 4, 8};
+  }
+
   // [endbr64;] jmp *slot
   bool fits_thunk(const Instruction& instruction, std::string_view bytes) const override {
     return instruction.flow == Flow::indirect_jump || starts_with(bytes, "\xF3\x0F\x1E\xFA");
+  }
+
+    bool starts_after_fill(std::string_view bytes, std::uint64_t address) const override {
+    return address % 16 == 0 && starts_with(bytes, "\xCC");
   }
 
   bool gives_bound(std::string_view bytes) const override;
@@ -361,12 +389,9 @@ Instruction X86::decode(std::string_view bytes, std::uint64_t address, KnownRegi
 bool X86::gives_bound(std::string_view bytes) const {
   ZydisRegister bound = ZYDIS_REGISTER_NONE;
   for (int count = 0; count < longest_loop; ++count) {
-    ZydisDecodedInstruction decoded;
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), bytes.data(), bytes.size(), &decoded,
-                                             operands.data()))) {
-      break;
-    }
+    Decoded whole{};
+    if (!whole.read(bytes)) break;
+    const auto& [decoded, operands] = whole;
     bytes.remove_prefix(decoded.length);
     for (std::size_t at = 0; at < decoded.operand_count_visible; ++at) {
       const ZydisDecodedOperand& operand = operands[at];
@@ -383,12 +408,9 @@ bool X86::gives_bound(std::string_view bytes) const {
 }
 
 std::string X86::text(std::string_view bytes, std::uint64_t address) const {
-  ZydisDecodedInstruction decoded;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), bytes.data(), bytes.size(), &decoded,
-                                           operands.data()))) {
-    return "(bytes that do not decode)";
-  }
+  Decoded whole{};
+  if (!whole.read(bytes)) return "(bytes that do not decode)";
+  const auto& [decoded, operands] = whole;
   ZydisFormatter formatter;
   ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);

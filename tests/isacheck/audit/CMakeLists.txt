@@ -1,8 +1,11 @@
 isakit_system_test(
+  test_accept.py
   test_bad_input.py
   test_cmake.py
   test_crossings.py
   test_dead_ends.py
+  test_evaluation.py
+  test_hosts.py
   test_instructions.py
   test_isakit_builds.py
   test_languages.py
@@ -10,5 +13,6 @@ isakit_system_test(
   test_packages.py
   test_platforms.py
   test_report.py
+  test_search.py
   test_verdicts.py
 )

@@ -57,6 +57,12 @@ def only_file(cpu, path):
     return file
 
 
+def advice(path, cpu="nehalem"):
+    """What the report tells the maintainer, on one line."""
+    text = run(ISACHECK, "--cpu", cpu, path, status=1).stdout
+    return " ".join(text.split("If you maintain it:")[1].split())
+
+
 def by_name(report):
     return {file["path"].rsplit("/", 1)[-1]: file for file in report["files"]}
 

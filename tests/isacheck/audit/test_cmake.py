@@ -37,6 +37,8 @@ add_library(doubtful MODULE spare.c)
 isakit_audit(doubtful)
 add_library(strict MODULE spare.c)
 isakit_audit(strict STRICT)
+add_library(accepted MODULE spare.c)
+isakit_audit(accepted STRICT ACCEPT "our list.txt")
 
 add_library(objects OBJECT work.c spare.c)
 isakit_audit(objects STRICT)
@@ -48,6 +50,7 @@ def test_a_failed_audit_fails_the_build(tmp_path, prefix, generator):
     (tmp_path / "their cpu.txt").write_text(
         run(prefix / "bin/isacheck", "--json", "--cpu", "znver2").stdout
     )
+    (tmp_path / "our list.txt").write_text("*_avx2")
     project(tmp_path, prefix, TARGETS, "-G", generator)
     for target, passes, words in [
         ("fat", True, "will run on x86-64-v2"),
@@ -57,6 +60,7 @@ def test_a_failed_audit_fails_the_build(tmp_path, prefix, generator):
         ("for_file", True, "clean"),
         ("doubtful", True, "review"),
         ("strict", False, "review"),
+        ("accepted", True, "has been accepted"),
         ("objects_audit", False, "1 of 2 files"),
     ]:
         done = built(tmp_path, target)

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import need, run
-from isacheck.audit.auditing import crashes, only_file, verdict
+from isacheck.audit.auditing import advice, crashes, only_file, verdict
 
 RUST = """
 struct Row<T>(Vec<T>);
@@ -39,6 +39,7 @@ def test_rust_built_for_a_newer_cpu(tmp_path, strip):
     file = only_file("nehalem", program)
     assert crashes("Nehalem", program)
     assert (file["verdict"], file["lowest"]) == ("will-crash", "x86-64-v3")
+    assert "RUSTFLAGS" in advice(program)
     names = [finding["function"] for finding in file["findings"]]
     assert strip == "symbols" or "<&app::Row<f32> as core::ops::arith::Neg>::neg" in names
 
@@ -73,3 +74,4 @@ def test_go_assembly_without_a_test(tmp_path):
     assert "SIGILL" in run("qemu-x86_64", "-cpu", "Nehalem", program, status=2).stderr
     file = only_file("nehalem", program)
     assert (file["verdict"], file["findings"][0]["function"]) == ("will-crash", "main.wide")
+    assert "golang.org/x/sys/cpu" in advice(program)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import ISACHECK, LEVELS, run
-from isacheck.audit.auditing import ADD, CALLER, SHARED, build, check, make_zip, only_file
+from isacheck.audit.auditing import ADD, CALLER, SHARED, advice, build, check, make_zip, only_file
 
 BLUR = ADD + "namespace image { ADD(blur) } int x[16]; int main() { image::blur(x); }"
 
@@ -94,3 +94,17 @@ def test_names_cannot_steer_the_terminal_or_break_the_json(tmp_path):
     assert "\33" not in run(ISACHECK, "--matrix", "--cpu", "haswell", odd).stdout
     file = only_file("nehalem", odd)
     assert (file["path"], file["findings"][0]["function"]) == (str(odd), '\33[2J{}"\ufffd\n%s')
+
+
+@pytest.mark.parametrize(
+    ("compiler", "mark", "instruction", "cpu", "cure"),
+    [
+        ("gcc", "", "vzeroupper", "nehalem", "-march=native"),
+        ("gcc", "reached unreachable code", "vzeroupper", "nehalem", "-Dcpu=baseline"),
+        ("gcc", "mimalloc: warning", "vzeroupper", "nehalem", "-march=native"),
+        ("aarch64-linux-gnu-gcc", "mimalloc: warning", ".inst 0xb8208020", "cortex-a72", "MI_OPT_ARCH"),
+    ],
+)
+def test_advice_fits_what_made_the_file(tmp_path, compiler, mark, instruction, cpu, cure):
+    source = f'const char mark[] = "{mark}"; int main(void) {{ __asm__("{instruction}"); }}'
+    assert cure in advice(build(tmp_path / "app", source, "-s", compiler=[compiler]), cpu)

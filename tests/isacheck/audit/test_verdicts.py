@@ -129,7 +129,7 @@ def test_an_inline_function_that_leaks_into_the_fallback(tmp_path, compiler, fla
     file = only_file("nehalem", program)
     leaks = linkage == "inline"
     assert crashes("Nehalem", program) == leaks
-    assert file["verdict"] == ("review" if leaks else "dispatched")
+    assert file["verdict"] == ("will-crash" if leaks else "dispatched")
     run(ISACHECK, "--strict", "--cpu", "nehalem", program, status=int(leaks))
     if leaks and "-s" not in flags:
         assert file["findings"][0]["calls"][-2:] == ["plain(float)", "square(float)"]
@@ -193,17 +193,50 @@ def test_an_export_may_warn_of_its_isa_by_name(tmp_path, name, expected):
     assert verdict("nehalem", library) == expected
 
 
-def python_module(tables):
-    rows = ",".join(f'{{"{name}", {function}, 1}}, {{0}}' for name, function in tables)
-    return f"""struct {{ const char* name; void* f; long flags, doc; }} rows[] = {{{rows}}};
-    void* PyInit_m(void) {{ return rows + 2 * !__builtin_cpu_supports("avx2"); }}"""
+@pytest.mark.parametrize("namespace", ["madrid", "barcelona", "neon", "avx2"])
+def test_a_namespace_warns_of_nothing(tmp_path, namespace):
+    source = KERNEL + f"namespace {namespace} {{ KERNEL(sum) }}"
+    library = build(tmp_path / "lib.so", source, *SHARED, compiler=["g++"], suffix=".cpp")
+    assert verdict("nehalem", library) == "unguarded"
 
 
-@pytest.mark.parametrize(("second", "expected"), [("other", "unguarded"), ("add", "dispatched")])
-def test_python_methods_are_called_unless_each_isa_has_a_table(tmp_path, second, expected):
-    source = (
-        KERNEL + "static KERNEL(a) static ADD(b)" + python_module([("add", "a"), (second, "b")])
+def test_a_file_that_cannot_tell_two_cpus_apart_runs_the_same_code_on_both(tmp_path):
+    """Its only test is for AVX-512, and that answer is lost."""
+    kernels = "".join(f"static ADD(f{n})" for n in range(6))
+    source = ADD + kernels + f"void (*table[])(int*) = {{{','.join(f'f{n}' for n in range(6))}}};"
+    source += "void work(int* x, int n) { table[n](x); }"
+    source += "void ask(int* it) { *it = __builtin_cpu_supports(ASKED); }"
+    for asked, expected in ("avx512f", "unguarded"), ("avx2", "dispatched"):
+        library = build(
+            tmp_path / "lib.so",
+            source,
+            *SHARED,
+            "-s",
+            "-mavx2",
+            "-fno-ipa-icf",
+            f'-DASKED="{asked}"',
+        )
+        assert verdict("sandybridge", library) == expected
+
+
+def python_module(*tables):
+    rows = ",".join(
+        "".join(f'{{"{name}", {f}, 1}},' for name, f in each) + "{0}" for each in tables
     )
+    start = '2 * !__builtin_cpu_supports("avx2")' if len(tables) == 2 else "0"
+    return f"""struct {{ const char* name; void* f; long flags, doc; }} rows[] = {{{rows}}};
+    {CPU_TEST} void* PyInit_m(void) {{ return rows + {start}; }}"""
+
+
+@pytest.mark.parametrize(
+    ("tables", "expected"),
+    [
+        ([[("add", "a"), ("other", "b")]], "unguarded"),
+        ([[("add", "a")], [("add", "b")]], "dispatched"),
+    ],
+)
+def test_python_methods_are_called_unless_each_isa_has_a_table(tmp_path, tables, expected):
+    source = KERNEL + "static KERNEL(a) static ADD(b)" + python_module(*tables)
     assert verdict("nehalem", build(tmp_path / "m.so", source, *SHARED, "-s")) == expected
 
 
