@@ -103,7 +103,9 @@ Use bind_calls(const std::vector<Importer>& importers, std::map<std::string_view
       continue;
     }
     use.seeds.push_back({*function, call->second.rank});
-    use.callers_detect_cpu |= importers[call->second.importer].has_unseen_tests;
+    const Importer& caller = importers[call->second.importer];
+    use.callers_detect_cpu |= caller.has_unseen_tests || caller.module->detects_cpu;
+    use.callers_have_unseen_tests |= caller.has_unseen_tests;
     library.entered.emplace(*function, call->second);
     call = calls.erase(call);
   }

@@ -181,13 +181,14 @@ class Trial {
   }
 
   void try_use(const Use& use) {
-    if (!use.callers_detect_cpu && (!graph_.has_unseen_tests() || use.fails_alone)) {
+    if (!use.callers_have_unseen_tests && (!graph_.has_unseen_tests() || use.fails_alone)) {
       if (!up_to(Rank::exported).empty())
         conclude(Verdict::unguarded, Cause::no_test, up_to(Rank::flagged));
     }
     try_leaks();
     conclude(Verdict::review, Cause::exports, up_to(Rank::optional));
-    if (!use.callers_detect_cpu && (!graph_.detects_cpu || use.fails_alone) && !use.seeds.empty()) {
+    if (!use.callers_have_unseen_tests && (!graph_.detects_cpu || use.fails_alone) &&
+        !use.seeds.empty()) {
       conclude(Verdict::review, Cause::pointers, up_to(Rank::pointer));
     }
     const bool has_passed_test = graph_.detects_cpu && !hits_.empty() && !use.seeds.empty();

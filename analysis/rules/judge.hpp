@@ -18,7 +18,8 @@ Ruling judge_file(const CallGraph& graph, FeatureSet cpu);
 struct Use {
   std::vector<Seed> seeds;
   bool callers_detect_cpu = false;
-  bool fails_alone = false;  ///< judge_file() finds it unguarded
+  bool callers_have_unseen_tests = false;  ///< which the ranks of the seeds do not show
+  bool fails_alone = false;                ///< judge_file() finds it unguarded
 };
 
 /// As a dependency: only what loading it, or that use of it, runs into.
