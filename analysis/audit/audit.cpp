@@ -40,7 +40,7 @@ void name_findings(const Item& item, Judgement& judgement) {
   };
   for (Finding& finding : judgement.findings) finding.file = path_of(finding.file);
   for (const Doubt& doubt : std::exchange(judgement.doubts, {}))
-    judgement.doubts.insert({path_of(doubt.file), doubt.function});
+    judgement.doubts.insert({path_of(doubt.file), doubt.function, doubt.entry});
   judgement.makers = item.module->makers;
 }
 
@@ -177,6 +177,12 @@ void Auditor::add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling,
     }
     files.add_library(*loaded.item, reached_imports(*library.module, ruling.reach), dependency);
     pass_on(dependency, report);
+    // Only a test of the file's own, which was not evaluated, stands before that code.
+    if (use.callers_have_unseen_tests && dependency.verdict == Verdict::dispatched &&
+        report.verdict == Verdict::clean && !is_language_runtime(graph.module)) {
+      report.verdict = Verdict::dispatched;
+      report.guarded |= dependency.guarded;
+    }
     library.reach = std::move(ruling.reach);
     importers.push_back(std::move(library));
     note_calls(importers, calls);
@@ -192,7 +198,7 @@ FileReport Auditor::audit_alone(const Item& item, FeatureSet cpu) {
   Ruling ruling = judge_file(graph, cpu);
   if (explains_) graphs_.name_tests(item, cpu, ruling);
   report.is_evaluated = graph.detects_cpu;
-  report.lost_answer = describe_loss(graph);
+  report.lost_answer = describe_loss(graph, ruling);
   static_cast<Judgement&>(report) = ruling;
   name_findings(item, report);
   add_dependencies(item, cpu, std::move(ruling), report);

@@ -10,15 +10,6 @@
 namespace isakit {
 namespace {
 
-/// These read the CPU's features for their own use, and no program asks them about it.
-bool is_language_runtime(const Module& module) {
-  constexpr std::string_view names[] = {"libc.",       "libm.",     "ld-",     "libstdc++",
-                                        "libc++",      "libgcc_s",  "libgomp", "libomp",
-                                        "libgfortran", "libpthread"};
-  return std::any_of(std::begin(names), std::end(names),
-                     [&](std::string_view name) { return starts_with(module.soname, name); });
-}
-
 /// Many functions consult the CPU on their way, as zstd's do. One that is there to answer either
 /// calls no other library, or says so in its name.
 bool answers_about_cpu(const CallGraph& graph, std::uint32_t function) {
@@ -164,7 +155,15 @@ void Graphs::name_tests(const Item& item, FeatureSet cpu, Ruling& ruling) {
   ruling.cause = Cause::wrong_test;
 }
 
-std::string describe_loss(const CallGraph& graph) {
+bool is_language_runtime(const Module& module) {
+  constexpr std::string_view names[] = {"libc.",       "libm.",     "ld-",     "libstdc++",
+                                        "libc++",      "libgcc_s",  "libgomp", "libomp",
+                                        "libgfortran", "libpthread"};
+  return std::any_of(std::begin(names), std::end(names),
+                     [&](std::string_view name) { return starts_with(module.soname, name); });
+}
+
+std::string describe_loss(const CallGraph& graph, const Ruling& ruling) {
   // In the order of Loss::Kind.
   constexpr std::string_view deeds[] = {"stores an answer in memory that is not followed",
                                         "hands an answer to code that is not followed",
@@ -173,10 +172,15 @@ std::string describe_loss(const CallGraph& graph) {
                                         "lets an answer decide whether to go on",
                                         "gets answers that are not evaluated",
                                         "has too much to follow"};
-  if (!graph.has_unseen_tests()) return "";
+  if (!graph.has_unseen_tests()) {
+    return ruling.behind_open_test.empty()
+               ? ""
+               : quoted(ruling.behind_open_test) +
+                     " lies behind one whose outcome is not known, such as one of the CPU's model";
+  }
   const std::optional<std::uint32_t> function = graph.loss->function;
   return (function ? quoted(function_name(graph.module, *function)) : "the file") + " " +
-         std::string(deeds[graph.loss->kind]);
+         std::string(deeds[graph.loss->kind]) + ". So any branch on a flag was taken for a test";
 }
 
 }  // namespace isakit

@@ -42,6 +42,9 @@ class Graphs {
 };
 
 /// Where the evaluation lost sight of an answer, as a sentence; empty if it never did.
-std::string describe_loss(const CallGraph& graph);
+std::string describe_loss(const CallGraph& graph, const Ruling& ruling);
+
+/// These read the CPU's features for their own use, and no program asks them about it.
+bool is_language_runtime(const Module& module);
 
 }  // namespace isakit

@@ -31,7 +31,8 @@ class Package {
       const Item& item = inventory.items[at];
       if (!item.module) continue;
       const bool passes = reports[at].verdict >= Verdict::clean && !fails(reports[at].verdict);
-      if (passes && is_found_library(item)) passing_builds_.insert(family_of(item));
+      if (passes && is_found_library(item))
+        passing_builds_.insert({family_of(item), item.place.folder()});
       if (passes && item.module->speaks_of_isas && !names_an_isa(item.place.name()))
         choosers_.insert(item.place.folder());
       if (passes && opens_libraries_by_cpu(*item.module)) openers_.insert(item.given);
@@ -46,7 +47,11 @@ class Package {
   bool is_alternative(const Item& item) const {
     const Place folder = item.place.folder();
     const std::string name = std::string(folder.name()) + "/" + std::string(item.place.name());
-    if (!names_an_isa(name) || passing_builds_.count(family_of(item)) == 0) return false;
+    // The builds need not be named alike, as `_ghash_clmul` and `_ghash_portable` are not.
+    const bool has_sibling =
+        passing_builds_.count(family_of(item)) != 0 ||
+        (names_an_isa(item.place.name()) && passing_builds_.count(folder) != 0);
+    if (!names_an_isa(name) || !has_sibling) return false;
     if (is_for_hwcaps(item) || openers_.count(item.given) != 0) return true;
     // An archive is one package. A folder may hold many, each with its choosers at its top.
     if (folder.tree != Place::disk) {
@@ -65,7 +70,7 @@ class Package {
     return {item.place.tree, without_isa_words(item.place.path)};
   }
 
-  std::set<Place> choosers_, passing_builds_;
+  std::set<Place> choosers_, passing_builds_;  // the latter by family, and by folder
   std::set<std::size_t> openers_;
   std::set<std::string> guarded_;
 };

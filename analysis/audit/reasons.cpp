@@ -101,7 +101,7 @@ constexpr Wording wordings[] = {
      "Build it for {level} too."},
     {Cause::alternative,
      "{it} needs {features}, but it is one of several builds. Another suits the CPU, and is for "
-     "the package's loader to choose.",
+     "the package's code or the dynamic linker to choose.",
      ""},
     {Cause::guarded_by_caller,
      "{it} uses {features} with no CPU test of its own, but a file that needs it has one.", try_it},
@@ -215,8 +215,7 @@ std::string reason_for(const FileReport& file) {
 
 std::string note_on_evaluation(const FileReport& file) {
   if (file.lost_answer.empty()) return "";
-  return "Not all of its CPU tests could be evaluated: " + file.lost_answer +
-         ". So any branch on a flag was taken for a test";
+  return "Not all of its CPU tests could be evaluated: " + file.lost_answer;
 }
 
 std::string note_on_exports(const FileReport& file) {

@@ -35,6 +35,9 @@ std::optional<Value> Answers::of_call(FeatureSet cpu, std::string_view name,
   if (name == "GetEnabledXStateFeatures") return os_state(cpu);
   if (ends_with(name, "getauxval"))
     return number.is_constant() ? auxiliary_entry(cpu, number.bits) : Value::unknown(true);
+  if (starts_with(name, "__x86_get_cpu") && ends_with(name, "_feature_leaf") &&
+      number.is_constant())
+    return Value{0, number.bits * system_row_size, all_bits, system_table_symbol};
   if (name != "IsProcessorFeaturePresent") return std::nullopt;
   for (const WindowsFeature& row : windows_features_) {
     if (number.is_constant() && row.number == number.bits)

@@ -22,10 +22,17 @@ class Answers {
   /// What an ifunc resolver is handed as its first argument, and in the record behind its second.
   virtual std::vector<Value> resolver_arguments(FeatureSet /*cpu*/) const { return {}; }
 
+  /// The word at that distance from system_table_symbol.
+  virtual Value in_system_table(FeatureSet /*cpu*/, std::uint64_t /*word*/) const {
+    return Value::unknown(true);
+  }
+
   /// The result of a system's function of that name, if it is one whose result is known.
   std::optional<Value> of_call(FeatureSet cpu, std::string_view name, const Value& argument) const;
 
  protected:
+  static constexpr std::uint64_t system_row_size = 32;
+
   struct WindowsFeature {
     std::uint64_t number;
     std::string_view features;

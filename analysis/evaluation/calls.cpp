@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analysis/evaluation/interpreter.hpp"
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace isakit::evaluation {
@@ -17,11 +18,13 @@ constexpr std::uint64_t stack_argument_bytes = 48;
 
 /// These neither keep nor copy what they are given.
 bool only_reads(std::string_view name) {
-  constexpr std::string_view parts[] = {"printf", "cmp",   "strstr", "strlen", "puts",
-                                        "putc",   "write", "log",    "free",   "alloc",
-                                        "exit",   "_ZNSo", "ostream"};
-  return std::any_of(std::begin(parts), std::end(parts),
-                     [&](std::string_view part) { return contains(name, part); });
+  static const Words names = {"*printf*",     "str*cmp",      "*memcmp",   "bcmp",
+                              "strstr",       "strlen",       "*puts",     "*putc*",
+                              "write",        "fwrite*",      "log",       "logf",
+                              "syslog",       "free",         "?alloc",    "realloc",
+                              "*exit",        "_ZNSo*",       "*ostream*", "_Z[nd][wla][mP]*",
+                              "[?][?][23]@*", "[?][?]_[UV]@*"};
+  return matches_any(names, name);
 }
 
 template <class Take>
@@ -101,7 +104,17 @@ Ways Interpreter::call(const Routine::Stretch& stretch, Path path, bool is_tail)
     is_told |= !callee || argument.is_of_cpu() || !argument.is_constant() ||
                !knowledge_.variables.is_guessed_record(argument.bits);
   });
-  if (is_told && !only_reads(name)) machine_.lose(path, Loss::passed);
+  if (is_told && !only_reads(name)) {
+    machine_.lose(path, Loss::passed);
+    // As a thread gets its argument.
+    for_each_register(convention.arguments & path.state.unread, [&](unsigned at) {
+      const Value& argument = path.state.registers[at];
+      const auto handed = argument.is_constant() && !argument.is_of_cpu()
+                              ? program_.module.function_at(argument.bits)
+                              : std::nullopt;
+      if (handed && path.is_ours) seen_.may_be_told.insert(*handed);
+    });
+  }
   if (is_named_for_detection(name)) {
     // It may fill a record of any shape.
     machine_.lose(path, Loss::imported);

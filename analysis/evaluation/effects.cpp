@@ -36,7 +36,8 @@ void Interpreter::note_effects(const Path& path, bool is_final) {
           is_go && is_final && cell.place().second > 0 && cell.value.is_of_cpu();
       continue;
     }
-    const bool is_code = machine_.is_code_address(cell.value);
+    const bool is_code = cell.base == no_symbol ? machine_.is_code_address(cell.value)
+                                                : machine_.leads_to_code(cell.value);
     if (is_final && !path.frame->is_in_doubt)
       machine_.use(cell.value, is_code && cell.value.is_of_cpu());
     if (cell.base == no_symbol && path.frame->is_in_doubt)

@@ -177,6 +177,7 @@ class Evaluation {
         (program_.starts_c_library(function) ? c_readers_ : unfinished_).insert(function);
       for (const std::uint64_t word : seen.reads) readers_[word].insert(function);
       for (const Cell& cell : seen.writes) readers_[cell.word].insert(function);
+      unfinished_.insert(seen.may_be_told.begin(), seen.may_be_told.end());
       passed_over_.insert(seen.passed_over.begin(), seen.passed_over.end());
       for (const auto& [callee, is_needed] : seen.followed) followed_[callee] |= is_needed;
       for (const auto& [callee, is_needed] : seen.followed) {
@@ -232,9 +233,18 @@ class Evaluation {
     });
   }
 
+  /// As a program's init() that nobody remembered to call.
+  bool is_never_called(std::uint32_t function) const {
+    const Range<Program::Use> uses = program_.uses_of(function);
+    const Function& own = module_.functions[function];
+    return module_.kind == Identity::program && uses.begin() == uses.end() && !own.is_pointed_to &&
+           entries_.count(function) == 0 && module_.makers.toolchain != Makers::go;
+  }
+
   void publish(std::uint32_t function) {
-    const std::vector<Cell> writes =
-        is_covered_by_callers(function) ? std::vector<Cell>() : runs_.at(function).writes;
+    const std::vector<Cell> writes = is_covered_by_callers(function) || is_never_called(function)
+                                         ? std::vector<Cell>()
+                                         : runs_.at(function).writes;
     for (const Cell& cell : knowledge_.variables.write(function, writes))
       wake_readers(cell, function);
   }

@@ -31,6 +31,7 @@ Machine::Machine(Program& program, FeatureSet cpu, const Variables& variables,
       seen_(seen) {}
 
 Value Machine::unwritten(Symbol base, std::uint64_t word) {
+  if (base == system_table_symbol) return answers_.in_system_table(cpu_, word);
   if (base != no_symbol) return {};
   if (program_.is_imported_answer(word)) return Value::unknown(true);
   const Region* region = program_.image.region_at(word);
@@ -46,6 +47,16 @@ bool Machine::is_code_address(const Value& value) const {
          (program_.image.is_code(value.bits) || program_.image.import_at(value.bits) != nullptr);
 }
 
+// In both ABIs the methods follow a pointer to the type's information.
+bool Machine::is_vtable(const Value& value) const {
+  const Image& image = program_.image;
+  const Region* region = value.is_constant() ? image.region_at(value.bits) : nullptr;
+  if (region == nullptr || (region->writable && !region->is_fixed) || region->is_linkage)
+    return false;
+  const std::uint64_t type = image.pointer_at(value.bits - 8);
+  return type != 0 && !image.is_code(type) && image.is_code(image.pointer_at(value.bits));
+}
+
 bool Machine::carries(const Path& path, const Value& value) const {
   if (value.is_of_cpu()) return true;
   if (value.is_constant()) return variables_.is_near(value.bits);
@@ -57,7 +68,7 @@ bool Machine::carries(const Path& path, const Value& value) const {
   }
   auto cell = path.state.from(value.symbol, value.bits & ~std::uint64_t{7});
   for (; cell != path.state.cells.end() && cell->place() < std::pair(value.symbol, end); ++cell) {
-    if (cell->value.is_of_cpu() && !is_code_address(cell->value)) return true;
+    if (cell->value.is_of_cpu() && !leads_to_code(cell->value)) return true;
   }
   return false;
 }
@@ -70,6 +81,16 @@ std::optional<std::uint32_t> Machine::import_in(const Value& value) const {
 
 void Machine::use(const Value& value, bool is_chosen) {
   if (!value.is_constant() || program_.image.region_at(value.bits) == nullptr) return;
+  if (is_chosen && is_vtable(value)) {
+    const Image& image = program_.image;
+    seen_.uses.emplace(value.bits, false);
+    for (std::uint64_t slot = value.bits; image.is_code(image.pointer_at(slot)); slot += 8) {
+      const Range<DataUse> next = program_.uses_between(slot, slot + 1);
+      if (slot != value.bits && next.begin() != next.end()) break;
+      seen_.uses[image.pointer_at(slot)] = true;
+    }
+    return;
+  }
   // Of a row that the CPU picks, it is not known where it ends.
   const Range<DataUse> mentions = program_.uses_between(value.bits, value.bits + 1);
   if (value.is_of_cpu() && !is_code_address(value) && mentions.begin() == mentions.end()) {
@@ -138,7 +159,7 @@ void Machine::store(Path& path, const Value& address, const Value& value, unsign
     stored.of_cpu = all_bits;
   if (!is_place(address) || state.cells.size() >= most_cells) {
     if (path.is_sure()) let_go(value);
-    if (spliced(stored, {}, low_bits(8 * width)).is_of_cpu() && !is_code_address(value))
+    if (spliced(stored, {}, low_bits(8 * width)).is_of_cpu() && !leads_to_code(value))
       lose(path, Loss::stored, stored);
     return;
   }

@@ -16,7 +16,7 @@ struct Frame {
   std::int64_t top = 0;  ///< the stack pointer at its entry
   int depth = 0;
   int depth_under_test = 0;  ///< how many of the calls that lead here a CPU test stood before
-    bool is_glance = false;    ///< it is run only for the flags that it may set
+  bool is_glance = false;    ///< it is run only for the flags that it may set
   bool is_in_doubt = false;  ///< one of those tests is undecided
 };
 
@@ -54,10 +54,14 @@ class Machine : public Surroundings {
   void decide(const Path& path, std::uint32_t step, Decision::Kind kind, std::uint32_t target = 0);
 
   Value unwritten(Symbol base, std::uint64_t word) override;
-  bool is_code_address(const Value& value) const override;
+  bool is_code_address(const Value& value) const;
+  bool leads_to_code(const Value& value) const override {
+    return is_code_address(value) || is_vtable(value);
+  }
   void let_go(const Value& value) override { use(value, false); }
 
  private:
+  bool is_vtable(const Value& value) const;
   Value load(Path& path, const Value& address, unsigned width);
   Value load_word(State& state, const Value& address, std::uint64_t word);
   Value selected(const Path& path, const Value& a, const Value& b);

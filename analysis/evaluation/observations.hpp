@@ -38,14 +38,16 @@ struct Decision {
 /// What a function's callers learn of the CPU.
 struct Result {
   std::optional<Value> value;
-  bool is_unread = false;         ///< surely a result, and not what a computation left behind
+  bool is_unread = false;   ///< surely a result, and not what a computation left behind
   bool has_second = false;  ///< in another register
   bool writes_arguments = false;
-    
+
   bool stops = false, may_stop = false;
 
   bool informs() const { return value || has_second || writes_arguments || stops || may_stop; }
-    bool is_plain() const { return !has_second && !writes_arguments && (!value || value->is_constant()); }
+  bool is_plain() const {
+    return !has_second && !writes_arguments && (!value || value->is_constant());
+  }
   auto key() const { return std::tie(value, has_second, writes_arguments, stops, may_stop); }
 };
 
@@ -55,13 +57,14 @@ struct Observations {
   std::set<std::uint64_t> reads;  ///< words of the globals that keep answers
   /// The addresses that this CPU makes use of, and whether a CPU test chose them.
   std::map<std::uint64_t, bool> uses;
-    std::map<std::uint32_t, bool> followed;  ///< callees, and whether their arguments mattered
+  std::map<std::uint32_t, bool> followed;  ///< callees, and whether their arguments mattered
   std::set<std::uint32_t> passed_over;
+  std::set<std::uint32_t> may_be_told;  ///< callbacks that were handed over beside an answer
   Result result;
   std::optional<Loss> loss;
   bool chooses_pointers = false;  ///< among ones that are not known
-    bool reads_import = false;      ///< one that tells about the CPU
-    bool is_cut_short = false;
+  bool reads_import = false;      ///< one that tells about the CPU
+  bool is_cut_short = false;
   /// The known answers that it returns, stores or passes on, as masks and bits.
   std::set<std::pair<std::uint64_t, std::uint64_t>> sent;
 

@@ -164,6 +164,8 @@ class Pruner {
     CallGraph::Evaluated& own = pruned_.graph.evaluated[function];
     own.sites = std::move(summary.sites);
     own.decides = findings.decides;
+    own.has_open_test = std::any_of(findings.steps.begin(), findings.steps.end(),
+                                    [](const auto& each) { return each.second.is_undecided; });
     std::vector<DataUse>& data = pruned_.data[function] = std::move(summary.data);
     for (DataUse& use : data) {
       if (use.access == Access::address && uses_.count(use.address) == 0)

@@ -64,7 +64,8 @@ bool meet_tests(State& state, const State& other) {
 void meet(State& state, const State& other, bool is_ours, Surroundings& surroundings) {
   const bool by_cpu = meet_tests(state, other) && is_ours;
   const auto meet_values = [&](const Value& a, const Value& b) {
-        const bool is_work = (state.has_run_kernel || other.has_run_kernel) && !(is_choice(a) && is_choice(b));
+    const bool is_work =
+        (state.has_run_kernel || other.has_run_kernel) && !(is_choice(a) && is_choice(b));
     const Value result = by_cpu && !is_work ? either_by_cpu(a, b) : either(a, b);
     if (is_ours && !by_cpu && !state.is_in_doubt() && !result.is_constant()) {
       surroundings.let_go(a);
@@ -80,15 +81,15 @@ void meet(State& state, const State& other, bool is_ours, Surroundings& surround
     const Value one = held(place, a, surroundings), two = held(place, b, surroundings);
     const Value& present = a != nullptr ? one : two;
     const bool is_one_sided = a == nullptr || b == nullptr;
-    if (!is_ours && (is_one_sided || surroundings.is_code_address(one))) return present;
-    const bool holds_code = surroundings.is_code_address(one) || surroundings.is_code_address(two);
+    if (!is_ours && (is_one_sided || surroundings.leads_to_code(one))) return present;
+    const bool holds_code = surroundings.leads_to_code(one) || surroundings.leads_to_code(two);
     if (by_cpu && holds_code && place.base != no_symbol) return Value();
     const Value result = meet_values(one, two);
     // The side that wrote nothing has skipped a detection that was done before.
     const bool was_detected = is_one_sided && !by_cpu && present.is_of_cpu();
     return was_detected ? spliced(result, present, result.of_cpu) : result;
   });
-    state.has_run_kernel |= other.has_run_kernel;
+  state.has_run_kernel |= other.has_run_kernel;
   state.unread |= other.unread;
   state.left_over &= other.left_over;
   state.exposed = std::min(state.exposed, other.exposed);
@@ -127,12 +128,13 @@ void arrive(Ways& ways, State state, bool is_ours, Surroundings& surroundings) {
 }
 
 void mark_differences(State& ours, const State& theirs, Surroundings& surroundings) {
-    const bool has_run_kernel = ours.has_run_kernel || theirs.has_run_kernel;
+  const bool has_run_kernel = ours.has_run_kernel || theirs.has_run_kernel;
   const auto marked = [&](const Value& own, const Value& other) {
     if (!has_run_kernel || own == other) return beside(own, other);
     // Of the results of work, only constants can be flags.
     const Value plain = other.as_bits();
-        const bool is_data = own.symbol != no_symbol || (own.is_constant() && !plain.is_constant() && !plain.is_of_cpu());
+    const bool is_data = own.symbol != no_symbol ||
+                         (own.is_constant() && !plain.is_constant() && !plain.is_of_cpu());
     return is_data ? own : beside(own, spliced(plain, own, plain.known | plain.of_cpu));
   };
   for (std::size_t at = 0; at < register_count; ++at)
@@ -140,12 +142,12 @@ void mark_differences(State& ours, const State& theirs, Surroundings& surroundin
   meet_cells(ours, theirs, [&](const Cell& place, const Cell* a, const Cell* b) {
     const Value own = held(place, a, surroundings), other = held(place, b, surroundings);
     Value result = marked(own, other);
-    if (other.symbol != no_symbol ||
-        (place.base != no_symbol && surroundings.is_code_address(other)))
+    if (other.symbol != no_symbol || (place.base != no_symbol && surroundings.leads_to_code(other)))
       return result;
     // A flag that only other CPUs set, where it is not known what was there before.
     const std::uint64_t untouched = a != nullptr ? ~a->written : all_bits;
-        const bool is_data = has_run_kernel && !other.is_of_cpu() && (other.known & place.written) != place.written;
+    const bool is_data =
+        has_run_kernel && !other.is_of_cpu() && (other.known & place.written) != place.written;
     const std::uint64_t unknown = own.symbol == no_symbol && !is_data ? untouched & ~own.known : 0;
     result.of_cpu |= unknown & (other.known | other.bits | other.of_cpu);
     result.bits |= unknown & (other.known | other.bits);
@@ -159,8 +161,9 @@ bool widen(State& state, const State& earlier, bool is_ours, Surroundings& surro
   meet(state, earlier, is_ours, surroundings);
   const auto forget = [](Value& value, const Value& before) {
     const std::uint64_t lost = before.known & ~value.known;
-        if (!value.is_of_cpu() && value != before) value = {};
-    if (lost != 0 && value.is_of_cpu()) value = spliced(Value::unknown((value.of_cpu & lost) != 0), value, lost | (0 - lost));
+    if (!value.is_of_cpu() && value != before) value = {};
+    if (lost != 0 && value.is_of_cpu())
+      value = spliced(Value::unknown((value.of_cpu & lost) != 0), value, lost | (0 - lost));
   };
   for (std::size_t at = 0; at < register_count; ++at)
     forget(state.registers[at], earlier.registers[at]);
@@ -174,8 +177,9 @@ bool widen(State& state, const State& earlier, bool is_ours, Surroundings& surro
     forget(high, spliced({}, before.value, low_bits(32)));
     cell->value = spliced(low, high, low_bits(32));
   }
-    const auto is_blank = [](const Cell& cell) { return cell.value.is_blank(); };
-  state.cells.erase(std::remove_if(state.cells.begin(), state.cells.end(), is_blank), state.cells.end());
+  const auto is_blank = [](const Cell& cell) { return cell.value.is_blank(); };
+  state.cells.erase(std::remove_if(state.cells.begin(), state.cells.end(), is_blank),
+                    state.cells.end());
   return !is_same(state, earlier);
 }
 

@@ -35,7 +35,8 @@ struct State {
   // A bit for each general register.
   std::uint32_t unread = 0;     ///< set and not used since, as arguments and results are
   std::uint32_t left_over = 0;  ///< not set since a call that may have changed it
-    /// It has run code for a newer CPU since the last test. The other side does the same work in
+                                /// It has run code for a newer CPU since the last test. The other
+                                /// side does the same work in
   /// another way, so data that differs between them is no answer.
   bool has_run_kernel = false;
   /// Calls may change the stack from here up.
@@ -62,7 +63,8 @@ class Surroundings {
 
   /// A word that this run has not written.
   virtual Value unwritten(Symbol base, std::uint64_t word) = 0;
-  virtual bool is_code_address(const Value& value) const = 0;
+  /// A function's address, or a vtable's: what it tells is used by calling it.
+  virtual bool leads_to_code(const Value& value) const = 0;
   /// The value may be used on this CPU in ways that are no longer followed.
   virtual void let_go(const Value& value) = 0;
 };

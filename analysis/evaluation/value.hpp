@@ -12,6 +12,9 @@ using Symbol = std::uint32_t;
 
 constexpr Symbol no_symbol = 0, stack_symbol = 1, thread_symbol = 2, first_argument_symbol = 3;
 
+/// The C library's own copy of the CPU's answers.
+constexpr Symbol system_table_symbol = first_argument_symbol + first_lane;
+
 constexpr bool is_argument(Symbol symbol) { return symbol - first_argument_symbol < first_lane; }
 
 /// For what is found at that place in memory.
@@ -55,7 +58,8 @@ Value computed(Operation::Code code, const Value& a, const Value& b, unsigned wi
 /// the needs in a row of a registry.
 bool compares_cpu_with_data(const Value& flags);
 
-/// Whether it follows the CPU as a size does, rather than as flags, a level or a choice of pointers.
+/// Whether it follows the CPU as a size does, rather than as flags, a level or a choice of
+/// pointers.
 bool is_quantity(const Value& value);
 
 /// Where two ways meet, and both can be taken on this CPU. What came from the CPU wins over what

@@ -39,6 +39,7 @@ struct CallGraph {
     std::vector<Site> sites;
     std::optional<std::uint32_t> choice;  ///< of an ifunc resolver
     bool decides = false;                 ///< it has a CPU test whose outcome is known
+    bool has_open_test = false;           ///< or one whose outcome is not
   };
 
   explicit CallGraph(const Module& whole)

@@ -73,8 +73,8 @@ class Distribution {
             : 40;
     return (is_reencoding && tally.busy >= 4 && reached_.legacy * 8 < reached_.reencoded) ||
            (tally.exposed >= 4 && tally.called * 10 > called_.functions && !has_twins) ||
-           (tally.busy_called >= 5 && tally.strays >= 5) || tally.busy_public >= 10 ||
-           tally.strays >= many_strays;
+           (tally.exposed != 0 && tally.busy_called >= 5 && tally.strays >= 5) ||
+           tally.busy_public >= 10 || tally.strays >= many_strays;
   }
 
   bool is_busy(std::uint32_t function) const {

@@ -112,6 +112,10 @@ class Trial {
 
   /// Every CPU test is in the graph, so what it reaches has none before it.
   void try_with_known_tests() {
+    for (const Hit& hit : between(Rank::tested, Rank::tested)) {
+      if (ruling_.behind_open_test.empty() && is_behind_open_test(hit))
+        ruling_.behind_open_test = function_name(module_, hit.function);
+    }
     try_exports(up_to(Rank::optional));
     if (!graph_.chooses_pointers) try_pointers();
 
@@ -293,13 +297,28 @@ class Trial {
     static_cast<Judgement&>(ruling_) = {Verdict::refuses, cause, missing, missing, 0, 0, {}};
   }
 
+  /// Rather than an alternative that a decided test has passed over.
+  bool is_behind_open_test(const Hit& hit) const {
+    std::uint32_t tester = hit.function;
+    while (tester != no_function && ruling_.reach.ranks[tester] == Rank::tested)
+      tester = ruling_.reach.callers[tester];
+    const CallGraph::Evaluated* own =
+        tester != no_function ? graph_.evaluation_of(tester) : nullptr;
+    return own != nullptr && own->has_open_test;
+  }
+
+  Doubt doubt_of(const Hit& hit) const {
+    const bool has_entry = hit.rank == Rank::exported || hit.rank == Rank::optional;
+    return {module_.area_of(hit.function).member, function_name(module_, hit.function),
+            has_entry ? function_name(module_, root_of(ruling_.reach, hit.function)) : ""};
+  }
+
   /// Gives `verdict` if there are hits, and it is worse than the verdict so far.
   void conclude(Verdict verdict, Cause cause, const std::vector<Hit>& hits, FeatureSet lacking = 0,
                 const Reach* reach = nullptr) {
     for (std::size_t at = 0;
          verdict == Verdict::review && !fails(ruling_.verdict) && at < hits.size(); ++at)
-      ruling_.doubts.insert(
-          {module_.area_of(hits[at].function).member, function_name(module_, hits[at].function)});
+      ruling_.doubts.insert(doubt_of(hits[at]));
     if (hits.empty() || verdict <= ruling_.verdict) return;
     const std::optional<CodeRole>& role = module_.area_of(hits[0].function).role;
     if (role && role->kind == CodeRole::variant && !is_dormant(module_, hits[0].function, rules_) &&
@@ -363,6 +382,7 @@ Ruling judge_file(const CallGraph& graph, FeatureSet cpu) {
     ruling.add_doubts(sure->doubts);
     if (sure->verdict > ruling.verdict) ruling.become(*sure);
     ruling.reach = std::move(sure->reach);
+    ruling.behind_open_test = std::move(sure->behind_open_test);
   }
   weigh_refused_calls(graph, cpu, ruling);
   return ruling;

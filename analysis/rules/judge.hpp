@@ -8,7 +8,8 @@ namespace isakit {
 
 struct Ruling : Judgement {
   Reach reach;
-  std::vector<Seed> seeds;  ///< besides those of loading
+  std::vector<Seed> seeds;       ///< besides those of loading
+  std::string behind_open_test;  ///< a function for a newer CPU, behind a test that is not decided
 };
 
 /// As a file in its own right.

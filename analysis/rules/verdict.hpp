@@ -85,6 +85,7 @@ constexpr std::size_t most_findings = 20;
 /// A function that the verdict `review` rests on; "*" for a whole file.
 struct Doubt {
   std::string file, function;
+  std::string entry = {};  ///< the public function that leads to it, if one does
 
   friend bool operator<(const Doubt& a, const Doubt& b) {
     return std::tie(a.file, a.function) < std::tie(b.file, b.function);

@@ -63,12 +63,14 @@ AcceptList::AcceptList(const std::string& path) {
 }
 
 bool AcceptList::accepts(const Doubt& doubt) {
-  const std::string_view name = doubt.function;
   bool is_accepted = false;
   for (Line& line : lines_) {
+    const auto names = [&](std::string_view name) {
+      return !name.empty() && (matches_glob(line.function, name) ||
+                               matches_glob(line.function, name.substr(0, name.find('('))));
+    };
     const bool matches = matches_glob(line.file, file_name(doubt.file)) &&
-                         (matches_glob(line.function, name) ||
-                          matches_glob(line.function, name.substr(0, name.find('('))));
+                         (names(doubt.function) || names(doubt.entry));
     line.is_used |= matches;
     is_accepted |= matches;
   }

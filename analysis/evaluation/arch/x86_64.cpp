@@ -48,6 +48,20 @@ class X86Answers : public Answers {
     return {~low_bits(32) | legacy | ymm | zmm | tiles, legacy | saved, low_bits(32) & ~legacy};
   }
 
+  // A row of <sys/platform/x86.h> has the four registers as they are reported, and then as usable.
+  Value in_system_table(FeatureSet cpu, std::uint64_t word) const override {
+    constexpr std::pair<std::uint64_t, std::uint64_t> rows[] = {
+        {1, 0}, {7, 0}, {extended + 1, 0}, {0xD, 1}, {extended + 7, 0}, {extended + 8, 0}, {7, 1}};
+    if (word / system_row_size >= std::size(rows)) return unknown();
+    const auto [leaf, subleaf] = rows[word / system_row_size];
+    const bool is_second = word % 16 != 0;
+    const Value low =
+                    cpuid(cpu, leaf, Value::constant(subleaf), is_second ? ISAKIT_ECX : ISAKIT_EAX),
+                high =
+                    cpuid(cpu, leaf, Value::constant(subleaf), is_second ? ISAKIT_EDX : ISAKIT_EBX);
+    return spliced(low, computed(Operation::shift_left, high, Value::constant(32)), low_bits(32));
+  }
+
  private:
   static Value unknown() { return Value::unknown(true); }
 
@@ -64,8 +78,9 @@ class X86Answers : public Answers {
   }
 
   Value cpuid(FeatureSet cpu, std::uint64_t leaf, const Value& subleaf, int part) const {
-    // FPU, TSC, CX8, CMOV, CLFLUSH, MMX, FXSR, SSE and SSE2; SYSCALL and long mode.
-    constexpr std::uint64_t baseline = 0x07888111, extended_baseline = 0x20000800;
+    // FPU, DE, PSE, TSC, MSR, PAE, CX8, PGE, CMOV, PAT, CLFLUSH, MMX, FXSR, SSE and SSE2; SYSCALL
+    // and long mode.
+    constexpr std::uint64_t baseline = 0x0789A17D, extended_baseline = 0x20000800;
     constexpr std::uint64_t osxsave = 1 << 27, save_areas = 0xD;
     if (leaf % extended == 0) return identity(cpu, leaf, part);
     if (std::count(std::begin(leaves_without_features), std::end(leaves_without_features), leaf) !=

@@ -53,6 +53,13 @@ def test_the_printed_lines_are_all_that_it_takes(library):
     assert "matched nothing, such as 'misspelt'" in rest.stderr
 
 
+def test_a_public_function_stands_for_its_helpers(tmp_path):
+    source = DISPATCHER + "void dot_avx2(int* x) { wide(x); }"
+    library = build(tmp_path / "lib.so", source, *SHARED)
+    for text, status in (("dot_avx2", 0), ("wide", 0), ("work", 1)):
+        strict(library, text, status)
+
+
 def test_more_functions_than_the_report_shows(tmp_path):
     source = KERNEL + "".join(f"KERNEL(f{n}_avx2)" for n in range(30))
     path = build(tmp_path / "lib.so", source, *SHARED)

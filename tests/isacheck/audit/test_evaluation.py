@@ -24,7 +24,14 @@ class Platform:
 
     def build(self, path, flags, test, style, main=styles.MAIN):
         instruction = self.kernel.split("{")[1].split(";")[0]
-        parts = [styles.COMMON, self.kernel, self.tests[test], style, f"#define KERNEL {instruction}", main]
+        parts = [
+            styles.COMMON,
+            self.kernel,
+            self.tests[test],
+            style,
+            f"#define KERNEL {instruction}",
+            main,
+        ]
         need(self.compiler[0])
         return build(path, "\n".join(parts), *flags.split(), compiler=self.compiler)
 
@@ -67,7 +74,11 @@ def test_a_test_is_followed(tmp_path, style, where, flags):
     assert (file["findings"][0]["tests"], file["findings"][0]["feature"]) == platform.finding
     assert verdict(platform.newer, weak) == "clean"
     file = only_file(platform.cpu, stray)
-    assert (file["verdict"], file["functions"], file["findings"][0]["tests"]) == ("unguarded", 1, [])
+    assert (file["verdict"], file["functions"], file["findings"][0]["tests"]) == (
+        "unguarded",
+        1,
+        [],
+    )
 
 
 @pytest.mark.parametrize(("style", "where", "flags"), sample(styles.LOST))
@@ -152,6 +163,49 @@ def test_glibcs_own_interface_is_a_test(tmp_path, flags):
     assert verdict("sandybridge", program) == "dispatched"
 
 
+def test_glibcs_own_interface_is_evaluated(tmp_path):
+    style = "#include <sys/platform/x86.h>\n#undef HAS\n#define HAS() CPU_FEATURE_ACTIVE(AVX)\n"
+    program = x86(tmp_path, 0, style + styles.FOLLOWED["getter"], "-O2 -s")
+    assert crashes("SandyBridge", program)
+    assert [verdict(cpu, program) for cpu in ("nehalem", "sandybridge")] == [
+        "dispatched",
+        "will-crash",
+    ]
+
+
+def test_a_detection_that_nothing_calls_sets_nothing(tmp_path):
+    style = """int fast = 1; void set_up(void) { fast = HAS(); }
+    void work(int* x) { if (fast) wide(x); else plain(x); }"""
+    program = x86(tmp_path, 0, style, "-O2 -s")
+    assert crashes("SandyBridge", program)
+    assert verdict("sandybridge", program) == "unguarded"
+
+
+def test_an_answer_may_be_a_threads_argument(tmp_path):
+    style = """#include <pthread.h>
+    int own[16]; static void* body(void* fast) { if (fast) wide(own); else plain(own); return 0; }
+    void work(int* x) {
+      pthread_t t; pthread_create(&t, 0, body, (void*)(long)HAS()); pthread_join(t, 0); }"""
+    program = x86(tmp_path, 0, style, "-O2 -s")
+    assert not crashes("SandyBridge", program)
+    assert verdict("sandybridge", program) == "dispatched"
+
+
+def test_an_open_test_is_named_in_a_note(tmp_path):
+    style = 'void work(int* x) { if (__builtin_cpu_is("haswell")) wide(x); else plain(x); }'
+    file = only_file("sandybridge", x86(tmp_path, 0, style, "-O1"))
+    assert (file["verdict"], file["evaluated"]) == ("dispatched", False)
+    assert "'wide' lies behind one whose outcome is not known" in file["notes"][0]
+
+
+def test_a_librarys_answer_leaves_its_caller_dispatched_and_not_clean(tmp_path):
+    parts = "int has(void) { return HAS(); } void dot_avx2(int* x) { wide(x); }"
+    library = x86(tmp_path, 0, parts, "-O2 " + " ".join(SHARED), main="")
+    main = "int has(void), x[16]; void dot_avx2(int*); int main(void) { if (has()) dot_avx2(x); }"
+    file = only_file("sandybridge", build(tmp_path / "caller", main, library))
+    assert (file["verdict"], file["evaluated"]) == ("dispatched", False)
+
+
 @pytest.mark.parametrize("style", ["direct", "pointer", "once"])
 def test_a_library_is_judged_from_its_public_functions(tmp_path, style):
     flags, source = "-O2 -s " + " ".join(SHARED), styles.FOLLOWED[style]
@@ -176,3 +230,19 @@ def test_a_class_counts_where_it_is_made(tmp_path, compiler, choice, is_sound):
     program = platform.build(tmp_path / "app", "-O2 -s", 0, VIRTUAL % choice)
     assert crashes("SandyBridge", program) != is_sound
     run(ISACHECK, "--strict", "--cpu", "sandybridge", program, status=0 if is_sound else 1)
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"), [("g++", "-O2 -s"), ("clang++-19", "-O2"), ("g++", "-O0")]
+)
+def test_a_class_that_a_weak_test_chooses_runs(tmp_path, compiler, flags):
+    source = (
+        VIRTUAL.replace("HAS() ? wide(x) : plain(x); ", "")
+        % "HAS() ? (Filter*)new Wide : new Plain"
+    )
+    program = Platform((compiler, "-xc++"), styles.CPUID).build(tmp_path / "app", flags, 1, source)
+    assert crashes("SandyBridge", program)
+    assert [verdict(cpu, program) for cpu in ("nehalem", "sandybridge")] == [
+        "dispatched",
+        "unguarded",
+    ]

@@ -154,6 +154,17 @@ def test_a_package_may_choose_among_builds_of_a_module(tmp_path):
     assert (report["verdict"], report["files"][0]["lowest"]) == ("review", "x86-64")
 
 
+def test_the_builds_of_a_module_need_not_be_named_alike(tmp_path):
+    source = ADD + "ADD(work)" + MODULE
+    wide = build(tmp_path / "b.so", source, *SHARED, "-mavx2").read_bytes()
+    members = {
+        "p/__init__.py": "if has('avx2'): load('_hash_avx2')",
+        "p/_hash_portable.so": build(tmp_path / "a.so", source, *SHARED).read_bytes(),
+    }
+    for name, expected in (("p/_hash_avx2.so", "review"), ("p/_hash_quick.so", "will-crash")):
+        assert verdict("nehalem", make_zip(tmp_path / "a.whl", members | {name: wide})) == expected
+
+
 def test_builds_for_glibc_hwcaps_pass(tmp_path):
     library(tmp_path / "lib/libwork.so", ADD + "ADD(work)")
     library(tmp_path / "lib/glibc-hwcaps/x86-64-v3/libwork.so", ADD + "ADD(work)", "-mavx2")
