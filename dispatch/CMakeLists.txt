@@ -9,7 +9,7 @@ target_link_libraries(isakit_rewrite PUBLIC isakit_formats)
 
 file(GLOB steps CONFIGURE_DEPENDS cli/*.cpp compilers/*.cpp checks/*.cpp lto/*.cpp)
 add_library(isakit_driver STATIC ${steps} ladder.cpp launcher.cpp loader_build.cpp
-            microsoft_cl.cpp one_source.cpp outside.cpp own_flags.cpp pipeline.cpp
+            microsoft_cl.cpp one_source.cpp outside.cpp own_flags.cpp pipeline.cpp planned.cpp
             "${CMAKE_CURRENT_BINARY_DIR}/loader_files.cpp")
 target_link_libraries(isakit_driver PUBLIC isakit_rewrite)
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dispatch/checks/source_text.hpp"
+#include "dispatch/planned.hpp"
 #include "isa/cpu_models.hpp"
 #include "support/terminal.hpp"
 #include "support/text.hpp"
@@ -31,24 +32,73 @@ bool is_some_cpus_choice(const std::vector<Isa>& isas, std::size_t isa) {
 
 // Another rung gets its own variant only if the source would see the difference. Of two lower ones
 // that look the same, the later may have better code. That matters only where a real CPU runs it.
-std::vector<std::size_t> find_servers(const Job& job, const SourceText& text) {
-  const std::vector<Isa> main = main_rungs(job);
+template <class Test>
+std::vector<std::size_t> find_servers(const Job& job, const std::vector<bool>& is_main,
+                                      Test look_alike) {
   const std::vector<Isa>& isas = job.set.isas;
-  const auto is_main = [&](std::size_t isa) {
-    return std::count(main.begin(), main.end(), isas[isa]) != 0;
-  };
   std::vector<std::size_t> servers(isas.size());
   std::iota(servers.begin(), servers.end(), 0);
   for (std::size_t isa = 1; isa < isas.size(); ++isa) {
-    if (is_main(isa)) continue;
-    const Words view = view_of(job, text, isa);
+    if (is_main[isa]) continue;
     for (std::size_t lower = isa; lower-- > 0 && servers[isa] == isa;) {
       if (servers[lower] != lower || !includes(isas[isa].features, isas[lower].features)) continue;
-      if (view_of(job, text, lower) == view) servers[isa] = lower;
-      if (is_main(lower) && is_some_cpus_choice(isas, isa)) break;
+      if (look_alike(isa, lower)) servers[isa] = lower;
+      if (is_main[lower] && is_some_cpus_choice(isas, isa)) break;
     }
   }
   return servers;
+}
+
+void compile_servers(const Job& job, const std::vector<std::size_t>& servers, Variants& variants,
+                     Cleanup& on_failure) {
+  std::vector<std::size_t> isas = wanted_isas(job);
+  isas.erase(std::remove_if(isas.begin(), isas.end(),
+                            [&](std::size_t isa) { return servers[isa] != isa; }),
+             isas.end());
+  compile_variants(job, isas, variants, on_failure);
+}
+
+// A higher ISA can read a header that tests more. The object depends on that header even if it is
+// not compiled for that ISA.
+std::shared_ptr<const Survey> survey_every_isa(const Job& job, Variants& variants) {
+  for (std::shared_ptr<const Survey> survey;;) {
+    survey = std::make_shared<const Survey>(job, variants.files, variants.compiled(), true,
+                                            survey.get());
+    const std::size_t known = variants.files.size();
+    NameSet seen(variants.files.begin(), variants.files.end());
+    for (const Reading& reading : survey->readings()) {
+      const Words& at_baseline = survey->readings().front().tokens.files;
+      seen.insert(at_baseline.begin(), at_baseline.end());
+      for (const std::string& file : reading.tokens.files) {
+        std::error_code ignored;
+        if (seen.insert(file).second &&
+            std::filesystem::is_regular_file(std::filesystem::u8path(file), ignored))
+          variants.files.push_back(file);
+      }
+    }
+    if (variants.files.size() == known) return survey;
+  }
+}
+
+Rungs climb_by_plan(const Job& job, Variants& variants, Cleanup& on_failure) {
+  std::vector<bool> is_planned = planned_isas(job, variants);
+  std::vector<std::size_t> first;
+  for (std::size_t isa = 0; isa < is_planned.size(); ++isa) {
+    if (is_planned[isa]) first.push_back(isa);
+  }
+  compile_variants(job, first, variants, on_failure);
+  if (variants.status() != 0) return {};
+  is_planned = planned_isas(job, variants);
+  for (const std::size_t isa : variants.compiled()) is_planned[isa] = true;
+  Rungs rungs{{}, {}, survey_every_isa(job, variants)};
+  const Sameness sameness(job, *rungs.survey);
+  rungs.served_by = find_servers(job, is_planned, [&](std::size_t isa, std::size_t lower) {
+    return !sameness.between(isa, lower).is_in_source();
+  });
+  compile_servers(job, rungs.served_by, variants, on_failure);
+  if (variants.status() != 0) return {};
+  rungs.needed_copies = needed_copies(job, variants, rungs.served_by, sameness);
+  return rungs;
 }
 
 bool lacks_an_instruction(const Outcome& outcome) {
@@ -91,23 +141,26 @@ std::string advice_for(const Job& job, const Isa& lowest) {
 
 }  // namespace
 
-std::vector<std::size_t> climb(const Job& job, Variants& variants, Cleanup& on_failure) {
-  if (job.set.isas == main_rungs(job)) {
+Rungs climb(const Job& job, Variants& variants, Cleanup& on_failure) {
+  if (follows_plan(job)) return climb_by_plan(job, variants, on_failure);
+  const std::vector<Isa> main = main_rungs(job);
+  if (job.set.isas == main) {
     compile_variants(job, wanted_isas(job), variants, on_failure);
     return {};
   }
+  std::vector<bool> is_main;
+  for (const Isa& isa : job.set.isas)
+    is_main.push_back(std::count(main.begin(), main.end(), isa) != 0);
   // A higher variant can read a header that tests more.
   for (SourceText text;;) {
-    std::vector<std::size_t> servers = find_servers(job, text);
-    std::vector<std::size_t> isas = wanted_isas(job);
-    isas.erase(std::remove_if(isas.begin(), isas.end(),
-                              [&](std::size_t isa) { return servers[isa] != isa; }),
-               isas.end());
-    compile_variants(job, isas, variants, on_failure);
+    Rungs rungs{find_servers(job, is_main, [&](std::size_t isa, std::size_t lower) {
+      return view_of(job, text, isa) == view_of(job, text, lower);
+    })};
+    compile_servers(job, rungs.served_by, variants, on_failure);
     if (variants.status() != 0) return {};
     SourceText now = read_source_text(job, variants.files);
     if (now.tested == text.tested && now.may_use_wide_vectors == text.may_use_wide_vectors)
-      return servers;
+      return rungs;
     text = std::move(now);
   }
 }

@@ -93,7 +93,7 @@ class Pipeline {
  public:
   int run(const Job& job) {
     Variants variants(job);
-    served_by_ = climb(job, variants, on_failure_);
+    rungs_ = climb(job, variants, on_failure_);
     const std::optional<Job> flagged = job.set.is_on_call ? std::nullopt : with_own_flags(job);
     if (!flagged || variants.compiled().empty()) return finish(job, variants);
     if (variants.status() != 0) return run(*flagged);
@@ -106,19 +106,18 @@ class Pipeline {
     const std::optional<Job> longer = with_flag_rungs(listed, flagged, of_listed.files);
     if (longer && longer->set.isas.size() > most_isas) return run(flagged);
     Variants of_longer = longer ? carried_over(of_listed, listed, *longer) : Variants(listed);
-    std::vector<std::size_t> servers;
-    if (longer) servers = climb(*longer, of_longer, on_failure_);
+    Rungs rungs = longer ? climb(*longer, of_longer, on_failure_) : Rungs();
     const bool is_longer = longer && of_longer.status() == 0;
     const Job& job = is_longer ? *longer : listed;
     Variants& variants = is_longer ? of_longer : of_listed;
-    if (is_longer) served_by_ = std::move(servers);
+    if (is_longer) rungs_ = std::move(rungs);
     if (of_longer.status() == 0 && !has_uneven_names(variants)) return finish(job, variants);
 
     FlaggedCopy copy{flagged, Variants(flagged)};
     climb(copy.job, copy.variants, on_failure_);
     if (copy.variants.status() != 0 ||
         (!has_native_flags(job) && is_named_after_flags(variants, copy.variants.objects.front()))) {
-      served_by_.clear();
+      rungs_ = {};
       return finish(copy.job, copy.variants);
     }
     copy_.emplace(std::move(copy));
@@ -166,14 +165,18 @@ class Pipeline {
 
   std::string merge(const Job& job, Variants& variants) const {
     check_layouts(job, variants);
-    const Survey survey(job, variants.files, variants.compiled(),
-                        has_merged_symbols(variants) ||
-                            (job.keeps_intermediate_code() && language_of(job.source) != "c"));
+    const bool needs_own_text = has_merged_symbols(variants) ||
+                                (job.keeps_intermediate_code() && language_of(job.source) != "c");
+    std::optional<Survey> fresh;
+    const Survey& survey =
+        rungs_.survey ? *rungs_.survey
+                      : fresh.emplace(job, variants.files, variants.compiled(), needs_own_text);
     const ManifestSet listed = job.listed_set();
     const DeclaredNames declared = declared_names(job, variants, survey);
     SourceFacts facts = inspect_source(job, variants, survey, declared);
     check_microsoft_variables(variants.objects, job.set, facts, job.options.whole_program);
-    facts.served_by = served_by_;
+    facts.served_by = rungs_.served_by;
+    facts.needed_copies = rungs_.needed_copies;
     facts.stand_ins = stand_ins(variants);
     if (!job.set.held && !job.set.is_on_call) facts.listed_set = &listed;
     const bool has_unit = takes_part_in_lto(job, variants, facts);
@@ -192,7 +195,7 @@ class Pipeline {
   }
 
   Cleanup on_failure_;
-  std::vector<std::size_t> served_by_;
+  Rungs rungs_;
   std::optional<FlaggedCopy> copy_;
 };
 

@@ -15,6 +15,7 @@ add_library(isakit_formats STATIC
   elf/object_writer.cpp
   elf/static_library.cpp
   isakit/manifest.cpp
+  isakit/plan.cpp
   isakit/uses.cpp
   object.cpp
   section_kinds.cpp

@@ -11,6 +11,7 @@ constexpr const char* check_footer = R"(Examples:
   isacheck --cpu haswell dist/*.whl        will these run on a Haswell?
   isacheck --cpu their-cpuinfo.txt ./app   will it run on the machine in that bug report?
   isacheck run -- python -c 'import m'     explain an illegal instruction (isacheck run --help)
+  isacheck tune -o my.plan -- ./bench      find what gains from each ISA (isacheck tune --help)
 
 CPU is an ISA (x86-64-v3), a name (haswell, znver2, qemu64), or a file ('-' for standard input)
 that holds /proc/cpuinfo, lscpu, sysctl, Coreinfo, a raw CPUID dump or the output of --json.
@@ -21,6 +22,14 @@ constexpr const char* run_footer = R"(Example:
   isacheck run --cpu nehalem -- ./app input.txt
 
 Exit status: the program's own; 132 for an illegal instruction, 127 if there is no such program.)";
+
+constexpr const char* tune_footer = R"(Example:
+  isacheck tune -o isakit.plan -- ./bench data.bin    a fat build with symbols, and no plan
+  make CC="isacc --plan $PWD/isakit.plan gcc"
+
+The workload should take about a second. It is run some 18 times, with its output hidden.
+
+Exit status: 0 with a report; 2 if the workload fails, is too short or runs no dispatched code.)";
 
 Command parse_check(const std::vector<std::string>& arguments) {
   CheckCommand check;
@@ -70,12 +79,32 @@ Command parse_run(const std::vector<std::string>& arguments) {
   return run;
 }
 
+Command parse_tune(const std::vector<std::string>& arguments) {
+  constexpr int fewest_rounds = 2, most_rounds = 1000;
+  TuneCommand tune;
+  CLI::App app("Runs a fat program's workload at each ISA, says what gains, and writes a plan.",
+               "isacheck tune");
+  app.footer(tune_footer);
+  app.positionals_at_end();
+  app.add_option("COMMAND", tune.program, "The workload and its arguments, after --")
+      ->type_name("")
+      ->required();
+  app.add_option("-o,--output", tune.plan, "Write the plan for isacc --plan")->type_name("PLAN");
+  app.add_option("--rounds", tune.rounds, "Run each ISA this often (default: as time allows)")
+      ->type_name("N")
+      ->check(CLI::Range(fewest_rounds, most_rounds).description(""));
+  app.add_flag("--json", tune.json, "Print JSON");
+  if (auto text = parse_options(app, arguments)) return PrintCommand{*text};
+  return tune;
+}
+
 }  // namespace
 
 Command parse_command_line(const std::vector<std::string>& arguments) {
   // Only in first place, so that `isacheck bin run` checks two paths.
-  if (arguments.empty() || arguments.front() != "run") return parse_check(arguments);
-  return parse_run({arguments.begin() + 1, arguments.end()});
+  const std::string first = arguments.empty() ? "" : arguments.front();
+  if (first != "run" && first != "tune") return parse_check(arguments);
+  return (first == "run" ? parse_run : parse_tune)({arguments.begin() + 1, arguments.end()});
 }
 
 }  // namespace isakit

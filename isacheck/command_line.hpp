@@ -29,12 +29,20 @@ struct RunCommand {
   std::vector<std::string> program;
 };
 
+/// `isacheck tune`
+struct TuneCommand {
+  std::optional<std::string> plan;
+  std::optional<int> rounds;
+  bool json = false;
+  std::vector<std::string> program;
+};
+
 /// `--help`, `--version` or `--list-cpus`
 struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<CheckCommand, RunCommand, PrintCommand>;
+using Command = std::variant<CheckCommand, RunCommand, TuneCommand, PrintCommand>;
 
 /// Throws Error for a wrong call.
 Command parse_command_line(const std::vector<std::string>& arguments);

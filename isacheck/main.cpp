@@ -7,6 +7,7 @@
 #include "isacheck/cpu/cpu.hpp"
 #include "isacheck/report/check.hpp"
 #include "isacheck/run/run.hpp"
+#include "isacheck/tune/tune.hpp"
 #include "support/error.hpp"
 
 namespace isakit {
@@ -24,6 +25,8 @@ int perform(const CheckCommand& command) {
 }
 
 int perform(const RunCommand& command) { return run::run_program(command); }
+
+int perform(const TuneCommand& command) { return tune::tune_program(command); }
 
 }  // namespace
 }  // namespace isakit

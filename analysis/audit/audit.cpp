@@ -28,8 +28,12 @@ FileReport outline_of(const Item& item) {
   report.members = item.members;
   if (!item.module) return report;
   report.arch = item.module->arch;
-  for (const ManifestSet& set : item.module->sets) {
-    if (!set.held) report.sets.push_back({set.name, set.isas, std::nullopt, set.is_on_call});
+  for (std::size_t at = 0; at < item.module->sets.size(); ++at) {
+    const ManifestSet& set = item.module->sets[at];
+    if (!set.held) {
+      report.sets.push_back(
+          {set.name, set.isas, std::nullopt, set.is_on_call, item.module->variant_bytes[at]});
+    }
   }
   return report;
 }

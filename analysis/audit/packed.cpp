@@ -47,6 +47,10 @@ FileReport Auditor::audit_packed(const Item& item, FeatureSet cpu, FileReport re
   const std::optional<std::size_t> selected = select_isa(packing.isas, cpu);
   report.sets = {
       {packing.set.empty() ? std::string(item.place.name()) : packing.set, packing.isas, selected}};
+  for (const std::vector<const Item*>& files : builds_of(item)) {
+    std::uint64_t& bytes = report.sets.front().bytes.emplace_back();
+    for (const Item* file : files) bytes += file != nullptr ? file->module->code_bytes : 0;
+  }
   report.verdict = selected ? Verdict::verified : Verdict::refuses;
   if (!selected) {
     report.cause = Cause::no_build;

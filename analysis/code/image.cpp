@@ -73,6 +73,17 @@ const Import* Image::import_at(std::uint64_t slot) const {
   return import != nullptr && import->slot == slot ? import : nullptr;
 }
 
+std::vector<std::vector<std::uint64_t>> Image::variant_bytes() const {
+  std::vector<std::vector<std::uint64_t>> bytes;
+  bytes.reserve(sets.size());
+  for (const ManifestSet& set : sets) bytes.emplace_back(set.isas.size());
+  for (const Region& region : regions) {
+    if (region.role && region.role->kind == CodeRole::variant)
+      bytes[region.role->set][region.role->isa] += region.size;
+  }
+  return bytes;
+}
+
 void Image::sort_regions() {
   const auto is_empty = [](const Region& region) { return region.size == 0; };
   regions.erase(std::remove_if(regions.begin(), regions.end(), is_empty), regions.end());

@@ -129,6 +129,8 @@ struct Image : Identity {
   /// The address stored at `slot`, or 0.
   std::uint64_t pointer_at(std::uint64_t slot) const;
   const Import* import_at(std::uint64_t slot) const;
+  /// By set and ISA, the size of the code. What several variants share counts for the lowest.
+  std::vector<std::vector<std::uint64_t>> variant_bytes() const;
 
   // For readers, in this order: regions first, the other tables when they are complete.
   void sort_regions();

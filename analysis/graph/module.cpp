@@ -66,6 +66,8 @@ class Assembler {
     static_cast<Identity&>(module_) = image;
     module_.detects_cpu = detects_cpu;
     module_.areas.emplace_back();
+    module_.variant_bytes = image.variant_bytes();
+    for (const Region& region : image.regions) module_.code_bytes += region.code ? region.size : 0;
     module_.first_import = static_cast<std::uint32_t>(summaries.size());
   }
 
@@ -169,7 +171,7 @@ class Assembler {
       if (!function || (entry.entrance == Entrance::method && twins.count(entry.name) != 0))
         continue;
       module_.roots.push_back({*function, entry.entrance});
-            module_.is_for_host |= is_host_entry(entry.name) || entry.entrance == Entrance::method;
+      module_.is_for_host |= is_host_entry(entry.name) || entry.entrance == Entrance::method;
       module_.is_python_module |= is_python_entry(entry.name);
       if (entry.entrance == Entrance::exported && !entry.name.empty()) {
         module_.exports.emplace_back(Module::hash_of(entry.name.substr(0, longest_name)),

@@ -87,6 +87,8 @@ struct Module : Identity {
   std::vector<Site> sites;
   std::string names = std::string(1, '\0');
   std::vector<Area> areas;
+  std::uint64_t code_bytes = 0;
+  std::vector<std::vector<std::uint64_t>> variant_bytes;  ///< by set and ISA
   std::vector<Root> roots;
   std::vector<std::pair<std::size_t, std::uint32_t>> exports;  ///< sorted by the hash of the name
   std::shared_ptr<const Code> code;  ///< only where there are CPU tests to evaluate
@@ -94,8 +96,8 @@ struct Module : Identity {
   std::uint32_t first_import = 0;
   FeatureSet needs = {};     ///< of all sites
   bool detects_cpu = false;  ///< isakit's loader and libgcc's atomics do not count
-    bool is_python_module = false;
-  bool is_for_host = false;  ///< a module of Python, Node.js or a JVM, which nothing else calls
+  bool is_python_module = false;
+  bool is_for_host = false;     ///< a module of Python, Node.js or a JVM, which nothing else calls
   bool speaks_of_isas = false;  ///< a Python module that may choose among builds of another
 
   std::uint32_t size() const { return static_cast<std::uint32_t>(functions.size()); }

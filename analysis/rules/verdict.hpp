@@ -77,6 +77,7 @@ struct SetReport {
   std::vector<Isa> isas;
   std::optional<std::size_t> selected;
   bool is_on_call = false;
+  std::vector<std::uint64_t> bytes = {};  ///< of each ISA's code
 };
 
 /// How many findings a file keeps; `functions` counts them all.

@@ -9,7 +9,7 @@ Commands run in the unpacked source, with $CC, $CXX and $FC set. Besides those:
   $PYTHON     a Python with the packages of requirements.txt
   $WORKLOADS  the folder of our own drivers. C++ is in .cc files, which clang-tidy passes over:
               the headers that they need are not in this repository
-  $TEXT       some megabytes of source code
+  $TEXT       some megabytes of source code; $OTHER has others
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ class Project:
     product: str  # the files whose size counts, and that are audited
     tests: str  # run under each cap
     workload: str  # timed; its short run must print the same on every CPU
+    tuning: str  # another workload, for `isacheck tune`
+    build_tuning: str = "true"
     prepare: str = "true"  # not timed
     build_workload: str = "true"  # not timed
     build_tests: str = "true"
@@ -55,6 +57,7 @@ PROJECTS = [
         product="libxxhash.so",
         tests="make check",
         workload='$RUN ./xxhsum -q -H2 $(yes "$TEXT" | head -$((200 * REPEAT + 1)))',
+        tuning='./xxhsum -q -H2 $(yes "$OTHER" | head -600)',
     ),
     Project(
         "zlib",
@@ -65,6 +68,7 @@ PROJECTS = [
         build_tests="make all",
         tests="make test",
         workload='LD_LIBRARY_PATH=. $RUN ./minigzipsh -$((5 * REPEAT + 1)) <"$TEXT" | cksum',
+        tuning='LD_LIBRARY_PATH=. ./minigzipsh -9 <"$OTHER" >other.gz',
     ),
     Project(
         "lz4",
@@ -74,6 +78,7 @@ PROJECTS = [
         build_tests="make -C tests fuzzer frametest",
         tests="tests/fuzzer -s1 -i50 && tests/frametest -s1 -i100",
         workload='$RUN programs/lz4 -$((10 * REPEAT + 1)) -c "$TEXT" | cksum',
+        tuning='programs/lz4 -12 -c "$OTHER" >other.lz4',
     ),
     Project(
         "Lua",
@@ -83,6 +88,7 @@ PROJECTS = [
         # Lua's test suite is not in its source package.
         tests='make test && src/lua "$WORKLOADS/lua.lua" 1',
         workload='$RUN src/lua "$WORKLOADS/lua.lua" $((9 * REPEAT + 1))',
+        tuning='src/lua "$WORKLOADS/lua.lua" 7',
     ),
     Project(
         "SQLite",
@@ -95,6 +101,7 @@ PROJECTS = [
         "'join*' 'func*' 'trigger?.test' 'index?.test' 'window?.test' 'json*' 'expr*' 'alter*' "
         "'fkey*' 'vtab?.test' 'with*'",
         workload="$RUN ./speedtest1 --memdb --verify --size $((14 * REPEAT + 1)) | grep Hash",
+        tuning="./speedtest1 --memdb --size 25 --without-rowid",
     ),
     Project(
         "GoogleTest",
@@ -108,6 +115,7 @@ PROJECTS = [
         "-R '^(googletest-death-test-test|googletest-port-test|gtest-typed-test_test)$'",
         workload="$RUN b/googletest/sample6_unittest --gtest_print_time=0 "
         "--gtest_repeat=$((2000 * REPEAT + 1)) | grep -v ^Running | cksum",
+        tuning="b/googletest/sample6_unittest --gtest_shuffle --gtest_repeat=3000",
     ),
     Project(
         "Eigen",
@@ -123,6 +131,9 @@ PROJECTS = [
         tests=" && ".join(f"./test_{name} r3 s1" for name in EIGEN_TESTS),
         workload="$RUN ./product",
         isacc_options="--whole-program",
+        build_tuning="$CXX -O3 -DNDEBUG -I. -DMATTYPE=MatrixXd -DMATSIZE=250 -DREPEAT=400 "
+        "bench/benchmarkX.cpp -o tuning",
+        tuning="./tuning",
     ),
     Project(
         "ggml",
@@ -139,6 +150,8 @@ PROJECTS = [
         f"g++ tests/test-$name.cpp {GGML_LIBRARIES} -o test-$name; done",
         tests=f"for name in {GGML_TESTS}; do ./test-$name; done",
         workload="$RUN ./workload $((40 * REPEAT + 1))",
+        build_tuning=f'gcc -O2 -DWIDTH=768 "$WORKLOADS/ggml.c" {GGML_LIBRARIES} -o tuning',
+        tuning="./tuning 8",
     ),
     Project(
         "zlib-ng",
@@ -154,6 +167,7 @@ PROJECTS = [
         '$RUN ./minigzipsh -$((5 * REPEAT + 1)) <"$TEXT" >text.gz; '
         "for ((i = 0; i <= 4 * REPEAT; i++)); do $RUN ./minigzipsh -d <text.gz | cksum; done",
         has_own_chooser=True,
+        tuning='export LD_LIBRARY_PATH=.; ./minigzipsh -9 <"$OTHER" | ./minigzipsh -d | cksum',
     ),
     Project(
         "minimap2",
@@ -167,6 +181,8 @@ PROJECTS = [
         workload="$RUN ./minimap2 -t1 -c test/MT-human.fa "
         "<(for ((i = 0; i <= 30 * REPEAT; i++)); do cat test/MT-orang.fa; done)",
         has_own_chooser=True,
+        tuning="./minimap2 -t1 -a test/MT-orang.fa "
+        "<(for i in {1..40}; do cat test/MT-human.fa; done)",
     ),
     Project(
         "hnswlib",
@@ -178,6 +194,7 @@ PROJECTS = [
         tests='PYTHONPATH=. "$PYTHON" "$WORKLOADS/hnswlib_test.py"',
         # NumPy, which the module needs, does not start on the oldest CPU.
         workload="$RUN ./workload $((4000 * REPEAT + 200))",
+        tuning='PYTHONPATH=. "$PYTHON" "$WORKLOADS/hnswlib_test.py"; ./workload 2500',
     ),
     Project(
         "Pythran",
@@ -190,6 +207,7 @@ PROJECTS = [
         tests='./product 1 | cmp - <(cd "$WORKLOADS" && "$PYTHON" -B -c '
         "\"import pythran_kernels as k; print('%.9g' % k.work(4096, 1))\")",
         workload="$RUN ./product $((4000 * REPEAT + 1))",
+        tuning="./product 1500 10000",
     ),
     Project(
         "pyclipper",
@@ -198,6 +216,7 @@ PROJECTS = [
         product="src/pyclipper/_pyclipper.*.so",
         tests='PYTHONPATH=src "$PYTHON" -m pytest -q tests',
         workload='PYTHONPATH=src $RUN "$PYTHON" -S "$WORKLOADS/clip.py" $((12 * REPEAT + 1))',
+        tuning='PYTHONPATH=src "$PYTHON" -S "$WORKLOADS/clip.py" 12 100',
     ),
     Project(
         "MINPACK",
@@ -216,5 +235,6 @@ PROJECTS = [
             for test, data in MINPACK_TESTS.items()
         ),
         workload="LD_LIBRARY_PATH=.libs $RUN ./workload $((300 * REPEAT + 30))",
+        tuning="LD_LIBRARY_PATH=.libs ./workload 400",
     ),
 ]

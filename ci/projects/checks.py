@@ -34,12 +34,15 @@ def audit(project: Project, fat: Tree) -> str:
     return "dispatched" if "dispatched" in verdicts else "verified"
 
 
-def run_tests(project: Project, trees: Trees) -> None:
+def compare_workload(project: Project, trees: Trees) -> None:
     expected = trees.portable.run(project.workload, REPEAT="0")[0]
     runs = [{"RUN": OLDEST_CPU}] + [{"ISAKIT_MAX_ISA": level} for level in host_levels()]
     for variables in runs:
         if not expected or trees.fat.run(project.workload, REPEAT="0", **variables)[0] != expected:
             raise SystemExit(f"real-projects: {project.name} prints otherwise with {variables}.")
-    trees.fat.run(project.build_tests)
+
+
+def run_tests(project: Project, fat: Tree) -> None:
+    fat.run(project.build_tests)
     for level in host_levels():
-        trees.fat.run(project.tests, ISAKIT_MAX_ISA=level)
+        fat.run(project.tests, ISAKIT_MAX_ISA=level)

@@ -8,24 +8,18 @@ from pathlib import Path
 
 import checks
 import debian_sources
-from catalogue import PROJECTS, Project
-from trees import HERE, Tree, Trees, build, fetch, plan_trees
-
-
-def stripped_size(project: Project, tree: Tree) -> int:
-    command = f'for file in {project.product}; do strip -o stripped "$file"; wc -c <stripped; done'
-    return sum(map(int, tree.run(command)[0].split()))
-
-
-def best_times(project: Project, trees: Trees, rounds: int) -> list[float]:
-    times = [[tree.run(project.workload)[1] for tree in trees] for _ in range(rounds)]
-    return [min(each) for each in zip(*times, strict=True)]
+import tuning
+from catalogue import PROJECTS
+from measures import best_times, stripped_size
+from trees import HERE, build, fetch, lay_out_trees
 
 
 def write_text(work: Path) -> None:
-    """Something to hash and compress: the start of SQLite's source archive."""
+    """Something to hash and compress: the start and the end of SQLite's source archive."""
     archive = debian_sources.tarball("sqlite3", work)
-    (work / "text").write_bytes(subprocess.check_output(["xz", "-dc", archive])[: 8 << 20])
+    text = subprocess.check_output(["xz", "-dc", archive])
+    (work / "text").write_bytes(text[: 8 << 20])
+    (work / "other-text").write_bytes(text[-8 << 20 :])
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -41,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--work", type=Path, default=root / "build/real-projects")
     parser.add_argument("--isas", metavar="LIST", help="of the fat build (default: every level)")
     parser.add_argument("--lto", action="store_true", help="give every build -flto")
+    parser.add_argument("--plan", action="store_true", help="tune, and compare the planned build")
     parser.add_argument("--no-tests", action="store_true", help="only build, audit and measure")
     parser.add_argument("--reuse", action="store_true", help="keep the builds of the last run")
     parser.add_argument("--rounds", type=int, default=9, help="timed runs of each build")
@@ -60,21 +55,24 @@ def main() -> None:
     os.environ["PATH"] = f"{arguments.isacc.resolve().parent}:{os.environ['PATH']}"
     write_text(work)
     print(f"Levels that run here: {', '.join(checks.host_levels())}", file=sys.stderr)
+    projects = [each for each in PROJECTS if not arguments.names or each.name in arguments.names]
+    if arguments.plan:
+        tuning.print_table(projects, work, arguments)
+        return
     print(
         "| Project | KB, portable | KB, fat | Size | Build | isacc's share | Verdict "
         "| Speed: portable | Speed: native |\n|---|--:|--:|--:|--:|--:|---|--:|--:|"
     )
     totals = [0.0] * 6
-    for project in PROJECTS:
-        if arguments.names and project.name not in arguments.names:
-            continue
+    for project in projects:
         archive, version = fetch(project, work)
-        trees = plan_trees(project, work, arguments.lto, arguments.isas)
+        trees = lay_out_trees(project, work, arguments.lto, arguments.isas)
         fat_build, ordinary, _ = (build(project, tree, archive, arguments.reuse) for tree in trees)
         checks.check_silence(project, trees.fat)
         verdict = checks.audit(project, trees.fat)
         if not arguments.no_tests:
-            checks.run_tests(project, trees)
+            checks.compare_workload(project, trees)
+            checks.run_tests(project, trees.fat)
         fat, portable, native = best_times(project, trees, arguments.rounds)
         sizes = [stripped_size(project, tree) for tree in (trees.portable, trees.fat)]
         figures = [*sizes, ordinary.whole, *fat_build]

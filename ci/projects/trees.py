@@ -62,7 +62,9 @@ def fetch(project: Project, work: Path) -> tuple[Path, str]:
     return archive, debian_sources.version(archive)
 
 
-def plan_trees(project: Project, work: Path, lto: bool, isas: str | None) -> Trees:
+def lay_out_trees(
+    project: Project, work: Path, lto: bool, isas: str | None, plan: Path | None = None
+) -> Trees:
     def folder_of(kind: str) -> Path:
         return work / f"{project.name.lower()}-{kind}{'-lto' if lto else ''}"
 
@@ -80,12 +82,16 @@ def plan_trees(project: Project, work: Path, lto: bool, isas: str | None) -> Tre
             "PYTHON": str(pypi_sources.python(work)),
             "WORKLOADS": str(HERE / "workloads"),
             "TEXT": str(work / "text"),
+            "OTHER": str(work / "other-text"),
             "REPEAT": "1",
         }
         return Tree(folder_of(kind), environment)
 
     fat_kind = f"fat-{isas.replace(',', '_')}" if isas else "fat"
     options = project.isacc_options.split() + ([f"--isas={isas}"] if isas else [])
+    if plan:
+        fat_kind += "-planned"
+        options.append(f"--plan={plan}")
     timed, logs = str(HERE / "timed"), folder_of(fat_kind)
     compiles = [f"--launcher={word}" for word in (timed, logs / "compiler-seconds")]
     isacc = [timed, str(logs / "isacc-seconds"), "isacc", *compiles, *options]

@@ -12,10 +12,6 @@ namespace {
 
 constexpr EntityId source_id = 0;
 
-void mix(std::size_t& digest, std::size_t value) {
-  digest = (digest ^ value) * 0x100000001b3 + (digest >> 29);
-}
-
 template <class Value>
 void make_unique(std::vector<Value>& values) {
   std::sort(values.begin(), values.end());
@@ -169,17 +165,18 @@ class GraphBuilder {
                         const std::vector<EntityId>& named) const {
     std::size_t digest = 0;
     for (std::size_t at = each.begin; at < end; ++at)
-      mix(digest, std::hash<std::string_view>()(tokens_[at]));
+      mix_digest(digest, std::hash<std::string_view>()(tokens_[at]));
     for (auto packing = std::prev(tokens_.packings.upper_bound(each.begin));
          each.kind != Declaration::function && packing != tokens_.packings.end() &&
          packing->first < end;
          ++packing) {
-      if (!packing->second.empty()) mix(digest, std::hash<std::string_view>()(packing->second));
+      if (!packing->second.empty())
+        mix_digest(digest, std::hash<std::string_view>()(packing->second));
     }
     for (const EntityId id : named) {
       const Entity& entity = graph_.entities[id];
       if (!entity.scope.empty() && !entity.is_function && entity.name != each.names.front())
-        mix(digest, id);
+        mix_digest(digest, id);
     }
     return digest;
   }

@@ -63,8 +63,10 @@ class Scanner {
       const auto at = static_cast<std::size_t>(word.data() - text.data());
       const bool asks_for_builtin =
           word == builtin_test && contains(text.substr(at, 40), "__builtin_ia32");
-      if (differing_.count(word) != 0 || asks_for_builtin) {
-        found.tested.emplace(asks_for_builtin ? "ISAKIT_ISA" : word);
+      const bool is_untold =
+          asks_for_builtin || may_paste_a_macro(word, text.substr(at + word.size()));
+      if (differing_.count(word) != 0 || is_untold) {
+        found.tested.emplace(is_untold ? "ISAKIT_ISA" : word);
         found.headers_test |= is_header;
       } else if (word == "used" || word == "__used__") {
         const std::string_view before = trim(text.substr(0, at));
@@ -82,6 +84,14 @@ class Scanner {
   SourceText found;
 
  private:
+  // As `__##name##__` may.
+  bool may_paste_a_macro(std::string_view word, std::string_view rest) const {
+    rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+    if (!starts_with(rest, "##") || !starts_with(word, "__")) return false;
+    const auto next = differing_.lower_bound(word);
+    return next != differing_.end() && starts_with(*next, word);
+  }
+
   NameSet differing_;
   int baseline_bytes_;
   bool has_wider_isa_ = false;

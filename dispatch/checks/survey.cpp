@@ -8,14 +8,18 @@
 namespace isakit {
 
 Survey::Survey(const Job& job, const Words& files, const std::vector<std::size_t>& compiled,
-               bool needs_own_text)
+               bool needs_own_text, const Survey* earlier)
     : job_(job), text_(read_source_text(job, files)) {
   const bool may_differ = text_.headers_test || (needs_own_text && !text_.tested.empty());
   if ((!may_differ && !text_.may_use_wide_vectors) || is_fortran(job.source)) return;
-  std::vector<std::size_t> isas = distinct_isas(compiled);
-  if (!may_differ) isas.erase(isas.begin(), isas.end() - 1);
-  for (const std::size_t isa : isas)
-    read(isa, std::count(compiled.begin(), compiled.end(), isa) != 0);
+  read_isas_ = distinct_isas(compiled);
+  if (!may_differ) read_isas_.erase(read_isas_.begin(), read_isas_.end() - 1);
+  for (const std::size_t isa : read_isas_) {
+    const bool must_succeed = std::count(compiled.begin(), compiled.end(), isa) != 0;
+    const bool is_known = earlier != nullptr && earlier->outputs_.count(isa) != 0;
+    read(outputs_[isa] = is_known ? earlier->outputs_.at(isa) : preprocess(isa, must_succeed),
+         must_succeed);
+  }
   for (Reading& reading : readings_) {
     if (!text_.may_use_wide_vectors) break;
     WideVectors found = find_wide_vectors(reading.tokens, reading.outline, text_.wide_types,
@@ -50,24 +54,24 @@ std::vector<std::size_t> Survey::distinct_isas(const std::vector<std::size_t>& c
 
 // Where the source is not compiled it may stop at an #error. The compiler then removes its output,
 // and that ISA has no say.
-void Survey::read(std::size_t isa, bool must_succeed) {
-  if (contains(language_of(job_.source), "cpp-output")) {
-    texts_.push_back(job_.source_text());
-  } else {
-    const TemporaryFolder folder("isacc-");
-    const std::filesystem::path output = folder.path() / "output";
-    const Outcome outcome =
-        job_.run(job_.pass_for(isa) + Words{"-E", "-dD", "-o", output.u8string()});
-    if (outcome.status != 0 && must_succeed) {
-      throw Error(quoted(job_.options.compiler.front()) +
-                  " compiles it, but cannot preprocess it for " + job_.set.isas[isa].name +
-                  ". It said:\n" + std::string(trim(outcome.output)));
-    }
-    std::error_code ignored;
-    texts_.push_back(std::filesystem::exists(output, ignored) ? read_file(output) : "");
+std::string Survey::preprocess(std::size_t isa, bool must_succeed) const {
+  if (contains(language_of(job_.source), "cpp-output")) return job_.source_text();
+  const TemporaryFolder folder("isacc-");
+  const std::filesystem::path output = folder.path() / "output";
+  const Outcome outcome =
+      job_.run(job_.pass_for(isa) + Words{"-E", "-dD", "-o", output.u8string()});
+  if (outcome.status != 0 && must_succeed) {
+    throw Error(quoted(job_.options.compiler.front()) +
+                " compiles it, but cannot preprocess it for " + job_.set.isas[isa].name +
+                ". It said:\n" + std::string(trim(outcome.output)));
   }
+  std::error_code ignored;
+  return std::filesystem::exists(output, ignored) ? read_file(output) : "";
+}
+
+void Survey::read(std::string_view text, bool must_succeed) {
   Reading& reading = readings_.emplace_back();
-  reading.tokens = tokenise(texts_.back(), [&](const std::string& file) {
+  reading.tokens = tokenise(text, [&](const std::string& file) {
     return starts_with(file, "<built") || is_never_a_cause(job_.compiler.target(), file);
   });
   if (must_succeed && reading.tokens.files.size() < 2 &&
@@ -78,6 +82,13 @@ void Survey::read(std::size_t isa, bool must_succeed) {
                 "baseline, with EXCLUDE or --hold.");
   }
   reading.outline = outline_of(reading.tokens);
+}
+
+std::optional<std::size_t> Survey::reading_for(std::size_t isa) const {
+  for (std::size_t at = 0; at < read_isas_.size(); ++at) {
+    if (tested_values(job_, text_, read_isas_[at]) == tested_values(job_, text_, isa)) return at;
+  }
+  return std::nullopt;
 }
 
 const std::vector<std::string_view>& Survey::lines_of(const std::string& file) const {

@@ -116,7 +116,11 @@ class Lexer {
       const std::string_view name = between(line, " ", " (");
       tokens_.macros.push_back({name, line.substr(line.find(' ') + 1 + name.size()), location_});
     }
-    if (starts_with(line, "pragma pack")) read_packing(between(line, "(", ")"));
+    if (starts_with(line, "pragma pack")) {
+      read_packing(between(line, "(", ")"));
+    } else if (starts_with(line, "pragma ") && !left_out_[location_.file]) {
+      tokens_.pragmas.emplace(tokens_.list.size(), line);
+    }
     advance_to(end);
     const int number = take_number(line);
     if (!starts_with(line, " \"")) return;

@@ -32,6 +32,8 @@ struct Tokens {
   std::vector<MacroDefinition> macros;
   /// The alignment that `#pragma pack` sets, from each of these positions on; empty for none.
   std::map<std::size_t, std::string_view> packings = {{0, {}}};
+  /// The text of each other pragma, by the position that follows it.
+  std::multimap<std::size_t, std::string_view> pragmas;
 
   /// Empty past either end, so that looking around needs no test.
   std::string_view operator[](std::size_t at) const {
@@ -51,6 +53,10 @@ constexpr bool is_word_letter(char letter) {
 /// An identifier or a keyword.
 constexpr bool is_word(std::string_view token) {
   return !token.empty() && is_word_letter(token[0]) && (token[0] < '0' || token[0] > '9');
+}
+
+constexpr void mix_digest(std::size_t& digest, std::size_t value) {
+  digest = (digest ^ value) * 0x100000001b3 + (digest >> 29);
 }
 
 /// `words` has a space before and after each.

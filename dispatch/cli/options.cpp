@@ -82,6 +82,11 @@ void set_jobs(Options& options, const std::string& value) {
     throw Error("--jobs " + quoted(value) + " is no count. Give a number from 1 up.");
 }
 
+void set_plan(Options& options, const std::string& file) {
+  options.plan = read_plan(fs::u8path(file));
+  options.extra_dependencies.push_back(file);
+}
+
 template <Words Options::* list>
 void add_to(Options& options, const std::string& value) {
   (options.*list).push_back(value);
@@ -97,10 +102,12 @@ struct Option {
   void (*apply)(Options&, const std::string&);
 };
 
-const std::array<Option, 23> known_options = {{
+const std::array<Option, 24> known_options = {{
     {"--isas", "LIST",
      "ISAs or CPUs, lowest first, with commas between, or auto (default: every level)", set_isas},
     {"--set", "NAME", "the set that the sources belong to (default: main)", set_name},
+    {"--plan", "FILE", "dispatch only what this plan of `isacheck tune` lists, and what must be",
+     set_plan},
     {"--from", "ISA[=GLOB]", "compile the [matching] sources only for ISAs that include ISA",
      add_from},
     {"--for", "ISA=FLAG", "add a compiler flag for the ISAs that include ISA", add_flag_for},

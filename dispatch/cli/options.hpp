@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/isakit/manifest.hpp"
+#include "formats/isakit/plan.hpp"
 #include "support/error.hpp"
 #include "support/words.hpp"
 
@@ -31,6 +32,7 @@ struct Options {
   std::vector<std::pair<Isa, std::string>> flags_for;
   Words keep, only, hold, observe, allow_wide, allow_shared;  ///< globs
   Words exports;
+  std::optional<DispatchPlan> plan;
   bool whole_program = false;
   bool no_cmake_pch = false;
   std::filesystem::path work_dir;

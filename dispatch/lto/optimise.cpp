@@ -137,6 +137,10 @@ std::string optimise_together(const LtoLink& link, const Units& units) {
   for (Object& variant : variants) undo_partial_link(variant, offered);
   name_merged_symbols(variants, declared, false, facts);
   Object merged = rewrite(set, std::move(variants), facts);
+  // The first source's name would stand for the functions of all.
+  for (Symbol& symbol : merged.symbols) {
+    if (symbol.type == Symbol::file) symbol.name = "<set " + set.name + ">";
+  }
   add_address_aliases(merged, listed);
   add_loader(merged, set, link.compiler, link.cache);
   std::vector<UseRecord> records;

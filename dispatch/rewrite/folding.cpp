@@ -52,7 +52,8 @@ class Folder {
   bool is_candidate(SectionRef ref) const {
     const Section& section = plan_.section(ref);
     return section.is_loaded() && section.owner == no_id && !is_constant_pool(section) &&
-           plan_.of(ref).kind == SectionPlan::per_variant && !plan_.of(ref).has_address;
+           plan_.of(ref).kind == SectionPlan::per_variant && !plan_.of(ref).has_address &&
+           !plan_.of(ref).is_dropped;
   }
 
   // Any one-to-one pairing is safe; a wrong guess only fails to fold.

@@ -69,6 +69,7 @@ void Output::copy_sectionless_symbols() {
 // The rest is copied only if something points at it.
 bool Output::is_wanted(SectionRef ref) const {
   const Section& section = plan_.section(ref);
+  if (plan_.of(ref).is_dropped) return false;
   if (section.owner != no_id) {
     const SectionRef owner{ref.variant, section.owner};
     return plan_.of(owner).home == owner;
@@ -325,6 +326,14 @@ Address Output::address_of(VariantId variant, const Target& target) {
   return {no_id, target.addend};
 }
 
+// The variant that keeps folded code describes it, and a debugger must not see it twice.
+bool Output::is_gone(VariantId variant, const Target& target) const {
+  if (target.kind != Target::own || target.symbol->section == no_id) return false;
+  const SectionPlan& fate = plan_.of({variant, target.symbol->section});
+  return fate.is_dropped ||
+         (plan_.variants[variant].is_in_code(*target.symbol) && fate.home.variant != variant);
+}
+
 void Output::copy_relocations(SectionRef from) {
   const Section& section = plan_.section(from);
   const Placement placement = place(from);
@@ -333,10 +342,7 @@ void Output::copy_relocations(SectionRef from) {
   for (const Relocation& relocation : section.relocations) {
     const Target target = plan_.target_of(from, relocation);
     Address address{no_id, tombstone(section)};
-    // The variant that keeps folded code describes it, and a debugger must not see it twice.
-    if (section.is_loaded() || target.kind != Target::own ||
-        !plan_.variants[from.variant].is_in_code(*target.symbol) ||
-        plan_.of({from.variant, target.symbol->section}).home.variant == from.variant) {
+    if (section.is_loaded() || !is_gone(from.variant, target)) {
       address = address_of(from.variant, target);
     } else if (plan_.machine.needs_symbols()) {
       address.symbol = absolute_zero();

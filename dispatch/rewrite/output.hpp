@@ -30,6 +30,7 @@ class Output {
   void copy_sectionless_symbols();
   void copy_relocations(SectionRef from);
   bool is_wanted(SectionRef ref) const;
+  bool is_gone(VariantId variant, const Target& target) const;
   Placement place(SectionRef ref);
   Placement place_loaded(SectionRef ref);
   Placement place_unloaded(SectionRef ref);

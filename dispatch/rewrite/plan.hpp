@@ -72,6 +72,7 @@ struct SectionPlan {
   VariantMask serves = 0;    ///< the ISAs under which the program may use this copy
   bool in_group = false;     ///< whether it stays in its COMDAT group
   bool has_address = false;  ///< other objects must agree on its address, so it keeps its name
+  bool is_dropped = false;   ///< nothing leads to it any more
 };
 
 /// A start-up or exit list, with a gate for each position.
@@ -152,6 +153,9 @@ void plan_gates(Plan& plan);
 
 /// Decides which sections stay in their groups.
 void plan_groups(Plan& plan);
+
+/// Leads the stubs of functions that need no copy of their own to a lower variant's.
+void plan_cold_functions(Plan& plan);
 
 /// Keeps one copy of what is the same in several variants.
 void plan_folding(Plan& plan);

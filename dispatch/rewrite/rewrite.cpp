@@ -65,6 +65,7 @@ Object rewrite(const ManifestSet& set, std::vector<Object> variants, const Sourc
   plan_shared_data(plan);
   plan_gates(plan);
   plan_groups(plan);
+  plan_cold_functions(plan);
   plan_folding(plan);
   plan_inner_calls(plan);
   Object merged = Output(plan).build();

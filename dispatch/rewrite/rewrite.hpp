@@ -2,6 +2,7 @@
 // shared, and every code address that escapes is a stub. docs/architecture.md has the details.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,12 @@
 
 namespace isakit {
 
+/// Under a plan, what one ISA's variant must have.
+struct NeededCopies {
+  NameSet functions;  ///< that gain there, or mean something else; with all that leads to them
+  std::optional<std::size_t> others_from;  ///< the ISA whose copies will do for the rest, if any
+};
+
 /// What the objects do not show.
 struct SourceFacts {
   bool interposable = false;   ///< built for a shared library, whose exports can be overridden
@@ -18,6 +25,7 @@ struct SourceFacts {
   bool has_prefixes = false;   ///< the bytes before a function say what its type is
   /// For each ISA, the one whose object serves it. Empty if each has its own.
   std::vector<std::size_t> served_by;
+  std::vector<NeededCopies> needed_copies;  ///< by ISA; empty without a plan
   const ManifestSet* listed_set = nullptr;  ///< if the set has more ISAs for this source alone
   NameSet stand_ins;       ///< functions for which add_stand_ins() will give a copy
   NameSet redirected;      ///< by the link that follows

@@ -29,11 +29,15 @@ Json findings_json(const Judgement& judgement) {
 Json sets_json(const FileReport& file) {
   Json list = Json::array();
   for (const SetReport& set : file.sets) {
-    Json isas = Json::array();
-    for (const Isa& isa : set.isas) isas.push_back(isa.name);
+    Json isas = Json::array(), bytes = Json::object();
+    for (std::size_t at = 0; at < set.isas.size(); ++at) {
+      isas.push_back(set.isas[at].name);
+      bytes[set.isas[at].name] = set.bytes[at];
+    }
     list.push_back({{"name", set.name},
                     {"isas", isas},
-                    {"selected", set.selected ? isas[*set.selected] : Json()}});
+                    {"selected", set.selected ? isas[*set.selected] : Json()},
+                    {"bytes", bytes}});
     if (set.is_on_call) list.back()["on_call"] = true;
   }
   return list;

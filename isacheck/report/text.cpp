@@ -13,28 +13,8 @@
 namespace isakit {
 namespace {
 
-constexpr std::size_t width = 100, most_details = 12, most_shown_findings = 3, longest_name = 90;
+constexpr std::size_t most_details = 12, most_shown_findings = 3;
 constexpr std::size_t a_handful = 5;
-
-/// `text` in lines of at most `width`, where words allow.
-std::string wrapped(std::string_view text, std::size_t indent) {
-  std::string lines(indent, ' ');
-  std::size_t column = indent;
-  for (const std::string_view word : split(text, ' ')) {
-    if (column > indent) {
-      const bool breaks = column + 1 + word.size() > width;
-      lines += breaks ? "\n" + std::string(indent, ' ') : " ";
-      column = breaks ? indent : column + 1;
-    }
-    lines += word;
-    column += word.size();
-  }
-  return lines + "\n";
-}
-
-std::string short_name(std::string_view name) {
-  return printable(name.substr(0, longest_name)) + (name.size() > longest_name ? "..." : "");
-}
 
 std::string cpu_phrase(const Cpu& cpu) {
   const std::string name = cpu.is_this_machine ? "this machine" : printable(cpu.name);
@@ -169,6 +149,11 @@ std::string sets_text(const FileReport& file, const Style& style) {
     if (set.is_on_call && !outcome.empty()) outcome = "; only a call into it is refused";
     if (set.selected) outcome = "; " + style.bold(names[*set.selected]) + " will run";
     text += fmt::format("  Set {} has {}{}.\n", quoted(set.name), join(names, ", "), outcome);
+    std::vector<std::string> sizes;
+    for (const std::uint64_t bytes : set.bytes) sizes.push_back(size_text(bytes));
+    text += wrapped(
+        (sizes.size() == 1 ? "Its code takes " : "Their code takes ") + listed(sizes, "and") + ".",
+        4);
   }
   return text;
 }

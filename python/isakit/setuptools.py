@@ -31,7 +31,8 @@ class DispatchedExtension(Extension):
     """An Extension whose C and C++ sources are compiled for several ISAs, as one set.
 
     `isas`, `keep` and `allow_shared` are isacc's --isas, --keep and --allow-shared. `isas` may
-    have CPUs' names, or be "auto". The set is named after the module.
+    have CPUs' names, or be "auto". `plan` is the file for --plan. The set is named after the
+    module.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class DispatchedExtension(Extension):
         isas: Sequence[str] = (),
         keep: Sequence[str] = (),
         allow_shared: Sequence[str] = (),
+        plan: str | os.PathLike[str] | None = None,
         **options: Any,
     ) -> None:
         if isas == "auto":
@@ -55,6 +57,9 @@ class DispatchedExtension(Extension):
         self.isas = list(isas)
         self.keep = list(keep)
         self.allow_shared = list(allow_shared)
+        self.plan = None if plan is None else os.fspath(plan)
+        if self.plan is not None:
+            self.depends = [*self.depends, self.plan]
 
     def launcher(self) -> list[str]:
         """The words that go before the compiler."""
@@ -65,6 +70,8 @@ class DispatchedExtension(Extension):
             words += ["--keep", pattern]
         for pattern in self.allow_shared:
             words += ["--allow-shared", pattern]
+        if self.plan is not None:
+            words += ["--plan", self.plan]
         return words
 
 

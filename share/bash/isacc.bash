@@ -2,7 +2,7 @@
 
 _isacc() {
   local current=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} at
-  local with_value='--isas --set --from --for --keep --hold --only --observe --exports
+  local with_value='--isas --set --plan --from --for --keep --hold --only --observe --exports
     --allow-shared --allow-wide --jobs --launcher --clang-cl --depend --work-dir --run-as'
   local options="$with_value --whole-program --no-cmake-pch --list-features --print-isas --version
     --help"

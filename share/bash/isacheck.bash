@@ -6,8 +6,9 @@ _isacheck() {
   [[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}
   [[ $current == = ]] && current=
   local options='--cpu --json --strict --accept --matrix --list-cpus --version --help' is_run=
-  if [[ ${COMP_WORDS[1]} == run && $COMP_CWORD -gt 1 ]]; then
+  if [[ ${COMP_WORDS[1]} =~ ^(run|tune)$ && $COMP_CWORD -gt 1 ]]; then
     options='--cpu --engine --keep-going --json --quiet --help --' is_run=1
+    [[ ${COMP_WORDS[1]} == run ]] || options='--output --rounds --json --help --'
     for ((at = 2; at < COMP_CWORD; at++)); do
       [[ ${COMP_WORDS[at]} == -- ]] || continue
       if declare -F _command_offset >/dev/null; then
@@ -23,15 +24,15 @@ _isacheck() {
       $("$1" --list-cpus 2>/dev/null | awk '{$2 = ""; print}')"
   elif [[ $option == --engine ]]; then
     words='auto ptrace qemu'
-  elif [[ $option == --accept || ($is_run && $option == --json) ]]; then
+  elif [[ $option =~ ^(--accept|-o|--output|--rounds)$ || ${COMP_WORDS[1]}$option == run--json ]]; then
     return
   elif [[ $current == -* || $is_run ]]; then
     words=$options
   elif ((COMP_CWORD == 1)) && [[ $current ]]; then
-    words=run
+    words='run tune'
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
-  if [[ $option == --cpu || $words == run ]]; then
+  if [[ $option == --cpu || $words == 'run tune' ]]; then
     compopt -o filenames 2>/dev/null
     mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$current")
   fi

@@ -26,6 +26,7 @@ complete -c isacc -l no-cmake-pch -d 'Read the text of the precompiled header of
 complete -c isacc -l jobs -x -d 'Compile at most so many variants at once'
 complete -c isacc -l launcher -x -a '(__fish_complete_command)' -d 'Put a word before the compiler'
 complete -c isacc -l clang-cl -x -a '(__fish_complete_command)' -d 'Compile the variants with this in place of cl'
+complete -c isacc -l plan -r -d 'Dispatch only what this plan lists'
 complete -c isacc -l depend -r -d 'Add a file to the dependency file'
 complete -c isacc -l work-dir -x -a '(__fish_complete_directories)' -d 'Keep the cache in this folder'
 complete -c isacc -l list-features -d 'List the levels and features'

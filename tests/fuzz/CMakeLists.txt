@@ -1,5 +1,5 @@
 # ci/fuzz runs these. An ordinary build only compiles them, so that they stay in step.
-foreach(name IN ITEMS description files manifest unit uses)
+foreach(name IN ITEMS description files manifest plan unit uses)
   if(ISAKIT_FUZZ)
     add_executable(fuzz_${name} ${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
@@ -10,5 +10,6 @@ endforeach()
 target_link_libraries(fuzz_description PRIVATE isacheck_cpu)
 target_link_libraries(fuzz_files PRIVATE isacheck_report)
 target_link_libraries(fuzz_manifest PRIVATE isakit_formats)
+target_link_libraries(fuzz_plan PRIVATE isakit_formats)
 target_link_libraries(fuzz_unit PRIVATE isakit_driver)
 target_link_libraries(fuzz_uses PRIVATE isakit_formats)

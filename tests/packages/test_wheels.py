@@ -140,6 +140,18 @@ def test_setuptools_links_with_lto(tools, tmp_path, suffix):
         assert any("call" in line and "tiny" in line for line in lines) == has_call
 
 
+def test_setuptools_takes_a_plan(tools, tmp_path):
+    loop = "{ for (int i = 0; i < 999; i++) x[i] *= x[i]; }"
+    (tmp_path / "a.c").write_text(
+        f"void hot(int* x) {loop} void cold(int* x) {loop[:-1]} *x = 1; }}"
+    )
+    (tmp_path / "plan").write_text("isakit-plan 1\n[a.c]\nhot: avx2\n")
+    options = "plan='plan', extra_compile_args=['-O3']"
+    build_in_place(tools, tmp_path, f"DispatchedExtension('x', ['a.c'], {options})")
+    symbols = run("nm", *tmp_path.glob("x.*.so")).stdout
+    assert re.findall(r"(\w+)\.x\.x86_64_(v\d)", symbols) == [("hot", "v3")]
+
+
 def test_setuptools_passes_allow_shared_on(tools, tmp_path):
     for name, text in SHARING.items():
         (tmp_path / name).write_text(text)

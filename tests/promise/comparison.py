@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from harness import ISACC, emulated, glibc_levels, need, run
+from plans.random_plans import random_plan
 
 SOURCES = ["a.cpp", "b.cpp", "held.cpp", "main.cpp"]
 REFUSAL = r"(?:\nisacc: \S+ .|multiple definition of (?:.|._ZZ?N\d))c(\d+?)(?:::|(?:2it|4slot))"
@@ -44,7 +45,12 @@ def build_fat(program, folder):
     """Returns the linker's warnings."""
     write(program, folder)
     lto = ["-flto"] * program.lto
-    run(ISACC, "--only", "[ab].cpp", *flags_of(program), *lto, "-c", *SOURCES[:3], cwd=folder)
+    options = ["--only", "[ab].cpp"]
+    if program.has_plan:
+        sources = {name: program.files()[name] for name in SOURCES[:2]}
+        (folder / "plan").write_text(random_plan(program.seed, sources))
+        options += ["--plan", "plan"]
+    run(ISACC, *options, *flags_of(program), *lto, "-c", *SOURCES[:3], cwd=folder)
     run(*flags_of(program), "-c", "main.cpp", cwd=folder)
     if not program.lto:
         return link(program, folder)

@@ -208,6 +208,7 @@ class Program:
     order: tuple
     linker: str
     lto: bool
+    has_plan: bool = False
 
     def files(self):
         files = {"common.h": COMMON} | {case.header: case.header_text() for case in self.cases}

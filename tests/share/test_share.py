@@ -13,6 +13,7 @@ COMMANDS = [
     "isacc",
     "isacheck",
     "isacheck run",
+    "isacheck tune",
     "isapack",
     "isapack exe",
     "isapack wheel",

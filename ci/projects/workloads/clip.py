@@ -1,11 +1,12 @@
-"""Clips and offsets random polygons with pyclipper. The argument is the number of rounds."""
+"""Clips and offsets random polygons with pyclipper. Usage: clip.py ROUNDS [FIRST_SEED]"""
 
 import random
 import sys
 
 import pyclipper
 
-for seed in range(int(sys.argv[1])):
+first = int(sys.argv[2]) if len(sys.argv) > 2 else 0
+for seed in range(first, first + int(sys.argv[1])):
     random.seed(seed)
     clipper = pyclipper.Pyclipper()
     for role in (pyclipper.PT_SUBJECT, pyclipper.PT_CLIP):

@@ -9,7 +9,11 @@
 
 #include "ggml-cpu.h"
 
-enum { width = 512, head_width = 64, prompt_tokens = 16, generated_tokens = 16 };
+#ifndef WIDTH
+#define WIDTH 512
+#endif
+
+enum { width = WIDTH, head_width = 64, prompt_tokens = 16, generated_tokens = 16 };
 
 static float noise(void) {
   static unsigned state = 1;

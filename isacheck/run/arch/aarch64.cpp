@@ -95,6 +95,9 @@ HostRegisters about_to_call(HostRegisters r, std::uint64_t instruction, long num
 
 std::int64_t result_of_call(const HostRegisters& r) { return static_cast<std::int64_t>(r.regs[0]); }
 
+// The result has replaced the first argument.
+bool restart_interrupted_call(HostRegisters& /*r*/) { return false; }
+
 #endif
 
 }  // namespace isakit::run

@@ -152,6 +152,13 @@ HostRegisters about_to_call(HostRegisters r, std::uint64_t instruction, long num
 
 std::int64_t result_of_call(const HostRegisters& r) { return static_cast<std::int64_t>(r.rax); }
 
+bool restart_interrupted_call(HostRegisters& r) {
+  constexpr std::int64_t restart_unless_handled = -514;  // the kernel's ERESTARTNOHAND
+  if (static_cast<std::int64_t>(r.orig_rax) < 0 || result_of_call(r) != -EINTR) return false;
+  r.rax = static_cast<std::uint64_t>(restart_unless_handled);
+  return true;
+}
+
 #endif
 
 }  // namespace isakit::run

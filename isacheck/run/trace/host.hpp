@@ -34,4 +34,8 @@ HostRegisters about_to_call(HostRegisters r, std::uint64_t instruction, long num
                             const SystemCallArguments& arguments);
 std::int64_t result_of_call(const HostRegisters& r);
 
+/// Calls such as epoll_wait fail with EINTR when a tracer stops them. Gives whether `r` was changed
+/// so that this one starts again.
+bool restart_interrupted_call(HostRegisters& r);
+
 }  // namespace isakit::run

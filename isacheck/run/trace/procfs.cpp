@@ -71,6 +71,7 @@ ThreadState thread_state(pid_t thread) {
   if (fields.size() < core) return {};
   const auto field = [&](std::size_t position) { return number(fields[position - 2], 10); };
   return {fields[state - 2] == "t",
+          fields[state - 2] == "R",
           static_cast<int>(field(threads)),
           static_cast<int>(field(core)),
           field(pending),

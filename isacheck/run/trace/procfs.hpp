@@ -23,9 +23,10 @@ std::vector<std::string> proc_words(pid_t thread, std::string_view entry);
 
 /// The sets hold signals below 32 only.
 struct ThreadState {
-  bool is_held = false;  ///< in a stop for its tracer
-  int threads = 0;       ///< of its process
-  int core = -1;         ///< on which it last ran
+  bool is_held = false;     ///< in a stop for its tracer
+  bool is_running = false;  ///< or waiting for a core
+  int threads = 0;          ///< of its process
+  int core = -1;            ///< on which it last ran
   SignalSet pending = 0, blocked = 0, ignored = 0, caught = 0;
 };
 

@@ -41,7 +41,7 @@ void Relay::restore_inherited() const {
   sigprocmask(SIG_SETMASK, &inherited_mask_, nullptr);
 }
 
-void Relay::wait(pid_t program, std::optional<Clock::time_point> deadline) {
+int Relay::wait(pid_t program, std::optional<Clock::time_point> deadline) {
   constexpr long per_second = 1'000'000'000;
   const long left = std::max<long>(
       0, std::chrono::nanoseconds(deadline.value_or(Clock::now()) - Clock::now()).count());
@@ -49,11 +49,12 @@ void Relay::wait(pid_t program, std::optional<Clock::time_point> deadline) {
   const sigset_t all = all_signals();
   siginfo_t info{};
   received_.reset();
-  if (sigtimedwait(&all, &info, deadline ? &timeout : nullptr) < 0) return;
-  if (info.si_signo == SIGCHLD || (info.si_code <= 0 && info.si_pid == getpid())) return;
+  if (sigtimedwait(&all, &info, deadline ? &timeout : nullptr) < 0) return 0;
+  if (info.si_signo == SIGCHLD || (info.si_code <= 0 && info.si_pid == getpid())) return 0;
   received_ = info;
   // Read before the events, so that a signal on its way to the program shows in one of the two.
   was_pending_ = (pending_for_process(program) & signal_bit(info.si_signo)) != 0;
+  return info.si_signo;
 }
 
 void Relay::note_delivery(const siginfo_t& info) {

@@ -20,8 +20,9 @@ class Relay {
   /// For the new process: the signal state that isacheck was started with.
   void restore_inherited() const;
 
-  /// Sleeps until a child has news, a signal comes, or the deadline passes.
-  void wait(pid_t program, std::optional<Clock::time_point> deadline);
+  /// Sleeps until a child has news, a signal comes, or the deadline passes. Gives that signal,
+  /// or 0.
+  int wait(pid_t program, std::optional<Clock::time_point> deadline);
 
   /// The program is about to get this signal.
   void note_delivery(const siginfo_t& info);

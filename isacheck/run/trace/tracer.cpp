@@ -37,7 +37,8 @@ class Tracer {
     while (handle_ready_events()) {
       if (!has_ended_) relay_.pass_on(ending_.process);
       if (deadline_ && Relay::Clock::now() >= *deadline_) kill_leftovers();
-      relay_.wait(ending_.process, deadline_);
+      const int signal = relay_.wait(ending_.process, tick_if_due());
+      ending_.was_told_to_end |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
     }
     if (failure_) std::rethrow_exception(failure_);
     launch.check();
@@ -45,6 +46,16 @@ class Tracer {
   }
 
  private:
+  /// Gives the time at which to wake.
+  std::optional<Relay::Clock::time_point> tick_if_due() {
+    if (observer_.tick().count() == 0) return deadline_;
+    if (const Relay::Clock::time_point now = Relay::Clock::now(); now >= next_tick_) {
+      observer_.on_tick(processes_);
+      next_tick_ = now + observer_.tick();
+    }
+    return next_tick_;
+  }
+
   /// False once no process is left.
   bool handle_ready_events() {
     // Busy threads must not keep signals and the deadline waiting for ever.
@@ -97,6 +108,7 @@ class Tracer {
         if (is_new && tracee.process() == tracee.thread()) engine_.on_new_process(tracee);
         // By one thread alone, since another's stop may be told only after the job has gone on.
         if (event.thread == ending_.process) relay_.note_job_state(signal == SIGTRAP ? 0 : signal);
+        if (signal == SIGTRAP && !is_new) observer_.on_interrupt(tracee);
         if (signal != SIGTRAP && !is_new) return tracee.listen();
         if (signal != SIGTRAP) ptrace(PTRACE_INTERRUPT, event.thread, nullptr, nullptr);
         break;
@@ -163,6 +175,7 @@ class Tracer {
   Ending ending_;
   bool has_ended_ = false, is_killing_ = false;
   std::optional<Relay::Clock::time_point> deadline_;
+  Relay::Clock::time_point next_tick_;
   std::exception_ptr failure_;
 };
 

@@ -1,0 +1,6 @@
+isakit_unit_test(tune SOURCES gains_test.cpp LIBRARIES isacheck_tune)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  isakit_system_test(test_tune.py)
+else()
+  isakit_skipped_test(tune "isacheck tune was not tested: this is not x86-64")
+endif()
