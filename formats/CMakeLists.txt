@@ -35,7 +35,7 @@ if(ISAKIT_BUILD_TOOLS)
     "${ISAKIT_ZSTD_INCLUDE_DIR}" "${ISAKIT_XXHASH_INCLUDE_DIR}")
   file(GLOB architectures CONFIGURE_DEPENDS isakit/arch/*.cpp)
   add_library(isakit_packed STATIC ${architectures} elf/dynamic.cpp elf/shared_object.cpp
-    isakit/packed_exe.cpp isakit/proxy.cpp isakit/proxy_writer.cpp)
+    isakit/packed_exe.cpp isakit/proxy.cpp isakit/proxy_writer.cpp macho/file.cpp macho/fixups.cpp)
   target_link_libraries(isakit_packed PUBLIC isakit_formats isakit_pack_headers
     PRIVATE "${ISAKIT_ZSTD_LIBRARY}")
 endif()

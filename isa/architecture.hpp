@@ -83,7 +83,9 @@ struct Architecture {
 
   std::uint8_t instruction_alignment = 1;
   std::size_t dwarf_stack_pointer = 0;
-  std::uint16_t pe_machine = 0;  ///< 0 if its Windows programs are not read
+  std::uint16_t pe_machine = 0;
+  std::uint32_t macho_cpu_type = 0;
+  std::uint32_t macho_thread_pc = 0;  ///< its position among the registers of LC_UNIXTHREAD
   std::uint16_t elf_machine = 0;
   DynamicRelocations elf_relocations{};
   std::uint64_t largest_page = 0;

@@ -48,6 +48,10 @@ Command parse_check(const std::vector<std::string>& arguments) {
                  "Globs of functions whose 'review' does not fail --strict")
       ->type_name("FILE")
       ->needs(paths);
+  app.add_option("--os", check.os, "Judge only the files for linux, windows or macos")
+      ->type_name("SYSTEM")
+      ->check(CLI::IsMember({"linux", "windows", "macos"}).description(""))
+      ->needs(paths);
   app.add_flag("--matrix", check.matrix, "Print one table of the files against the levels")
       ->needs(paths);
   const CLI::Option* list = app.add_flag("--list-cpus", "List the names of CPUs");

@@ -15,7 +15,7 @@ struct CheckCommand {
   bool json = false;
   bool strict = false;
   bool matrix = false;
-  std::optional<std::string> accept;
+  std::optional<std::string> accept, os;
   std::vector<std::string> paths;
 };
 

@@ -35,7 +35,9 @@ int main(int argc, char** argv) {
   try {
     const int status = std::visit([](const auto& command) { return isakit::perform(command); },
                                   isakit::parse_command_line({argv + 1, argv + argc}));
-    if (std::fflush(stdout) != 0) throw isakit::Error("cannot write to standard output.");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw isakit::Error(
+          "cannot write the report to standard output. Check the disk or the pipe.");
     return status;
   } catch (const std::exception& error) {
     fmt::print(stderr, "isacheck: {}\n", error.what());

@@ -12,6 +12,7 @@
 #include "formats/elf/file.hpp"
 #include "formats/isakit/manifest.hpp"
 #include "formats/isakit/uses.hpp"
+#include "formats/macho/file.hpp"
 #include "isa/isa.hpp"
 
 namespace isakit {
@@ -142,6 +143,9 @@ Image load_elf(const ElfFile& file);
 
 /// A PE file that has an arch(). Throws FormatError on damage.
 Image load_pe(const PeFile& file);
+
+/// A Mach-O program or library that has an arch(). Throws FormatError on damage.
+Image load_macho(const MachOFile& file);
 
 struct ObjectMember {
   std::string_view name;  ///< within a static archive, else empty

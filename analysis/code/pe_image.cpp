@@ -2,6 +2,7 @@
 
 #include "analysis/code/function_tables.hpp"
 #include "analysis/code/host_entries.hpp"
+#include "analysis/code/instruction_set.hpp"
 #include "formats/bytes.hpp"
 #include "formats/coff/pe_file.hpp"
 #include "support/text.hpp"
@@ -75,25 +76,54 @@ void add_initialisers(Image& image, std::uint64_t start, std::uint64_t end) {
   image.entries.insert(image.entries.end(), found.begin(), found.end());
 }
 
-/// No header names MSVC's tables of initialisers. Its run time passes each table's bounds, two null
-/// slots, to _initterm: lea rdx, [end]; lea rcx, [start]; call.
-void find_msvc_initialisers(Image& image) {
+using Bounds = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+
+/// lea rdx, [end]; lea rcx, [start]; call
+Bounds address_pairs_by_pattern(const Region& region) {
   constexpr std::string_view lea_rdx = "\x48\x8D\x15", lea_rcx = "\x48\x8D\x0D";
+  const std::string_view code = region.bytes;
+  Bounds pairs;
+  for (auto at = code.find(lea_rdx); at != code.npos; at = code.find(lea_rdx, at + 1)) {
+    if (at + 15 > code.size() || code.substr(at + 7, 3) != lea_rcx || code[at + 14] != '\xE8')
+      continue;
+    pairs.emplace_back(region.address + at + 14 + load<std::int32_t>(code, at + 10),
+                       region.address + at + 7 + load<std::int32_t>(code, at + 3));
+  }
+  return pairs;
+}
+
+/// Where all instructions have one length, a sweep finds the first two arguments of each call.
+Bounds address_pairs_by_sweep(const Region& region, const InstructionSet& instructions) {
+  const Convention convention = instructions.convention(Abi::windows);
+  KnownRegisters known{};
+  Bounds pairs;
+  for (std::uint64_t at = 0; at < region.bytes.size();) {
+    const Instruction each =
+        instructions.decode(region.bytes.substr(at), region.address + at, known);
+    at += each.length;
+    const std::uint64_t start = known[convention.first_argument],
+                        end = known[convention.second_argument];
+    if (each.is_call() && start != 0 && end > start) pairs.emplace_back(start, end);
+    if (each.flow != Flow::next) known = {};
+  }
+  return pairs;
+}
+
+/// No header names MSVC's tables of initialisers. Its run time passes each table's bounds, two null
+/// slots, to _initterm.
+void find_msvc_initialisers(Image& image) {
+  const InstructionSet& instructions = instruction_set_of(image.arch);
   const auto is_null = [&](std::uint64_t slot) {
     return image.bytes_at(slot).size() >= 8 && load<std::uint64_t>(image.bytes_at(slot), 0) == 0;
   };
   int tables_left = 64;
   for (const Region& region : image.regions) {
-    const std::string_view code = region.code ? region.bytes : "";
-    for (auto at = code.find(lea_rdx); at != code.npos; at = code.find(lea_rdx, at + 1)) {
-      if (at + 15 > code.size() || code.substr(at + 7, 3) != lea_rcx || code[at + 14] != '\xE8')
-        continue;
-      const std::uint64_t end = region.address + at + 7 + load<std::int32_t>(code, at + 3);
-      const std::uint64_t start = region.address + at + 14 + load<std::int32_t>(code, at + 10);
-      if (is_null(start) && is_null(end) && !image.region_at(start)->writable &&
-          tables_left-- > 0) {
+    if (!region.code) continue;
+    for (const auto& [start, end] : instructions.builds_addresses
+                                        ? address_pairs_by_sweep(region, instructions)
+                                        : address_pairs_by_pattern(region)) {
+      if (is_null(start) && is_null(end) && !image.region_at(start)->writable && tables_left-- > 0)
         add_initialisers(image, start, end);
-      }
     }
   }
 }

@@ -31,7 +31,7 @@ Program::Program(const Module& whole)
   for (const Pointer& pointer : image.pointers) {
     const Region *from = image.region_at(pointer.slot), *to = image.region_at(pointer.target);
     if (from != nullptr && to != nullptr && to->writable && !to->is_fixed && !from->is_linkage &&
-        (from->writable || image.container == Container::elf))
+        (from->writable || image.container != Container::coff))
       pointed_to_.push_back(pointer.target);
   }
   std::sort(pointed_to_.begin(), pointed_to_.end());

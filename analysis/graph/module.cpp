@@ -144,7 +144,7 @@ class Assembler {
     }
     for (const Import& import : image_.imports) {
       const Region* region = image_.region_at(import.slot);
-      if (region != nullptr && !region->is_linkage && image_.container == Container::elf) {
+      if (region != nullptr && !region->is_linkage && image_.container != Container::coff) {
         module_.functions[imports_.at(import.name)].is_pointed_to = true;
       }
     }

@@ -202,8 +202,11 @@ Summary summarise(const Image& image, const Body& body, const FlowGraph& graph) 
     } else if (reference.kind == Reference::code || reference.kind == Reference::import) {
       summary.links.push_back({reference.address, gate, use_of_address(image, body, at)});
     } else if (reference.kind == Reference::constant) {
-      summary.reads_cpu_text |= starts_with(image.bytes_at(reference.address), "/proc/cpuinfo") &&
-                                speaks_of_features(image, reference.address);
+      const std::string_view text = image.bytes_at(reference.address);
+      // The second starts the names of features for macOS's sysctl.
+      summary.reads_cpu_text |=
+          (starts_with(text, "/proc/cpuinfo") && speaks_of_features(image, reference.address)) ||
+          (starts_with(text, "hw.optional.") && image.container == Container::macho);
     }
     add_data_uses(image, step, gate, summary.data);
     summary.asks_cpu |= step.is(Instruction::identifies_cpu);
@@ -217,7 +220,7 @@ Summary summarise(const Image& image, const Body& body, const FlowGraph& graph) 
 }
 
 void open_initialiser(const Image& image, Summary& summary) {
-  if (image.container != Container::elf || summary.has_legacy_sse) return;
+  if (image.container == Container::coff || summary.has_legacy_sse) return;
   for (Site& site : summary.sites) {
     if (!site.reads_os_state && site.gate == Gate::flag) site.gate = Gate::open;
   }

@@ -23,23 +23,18 @@ struct ForeignFormat {
 };
 
 constexpr ForeignFormat foreign_formats[] = {
-    {"\xCF\xFA\xED\xFE", "a Mach-O file, for macOS"},
-    {"\xCE\xFA\xED\xFE", "a Mach-O file, for macOS"},
-    {"\xCA\xFE\xBA\xBE\0\0\0"sv, "a universal Mach-O file, for macOS"},
     {"BC\xC0\xDE", "LLVM bitcode, which is compiled at link time. Check what is linked from it"},
+    {"\xDE\xC0\x17\x0B",
+     "LLVM bitcode, which is compiled at link time. Check what is linked from it"},
     {"!<thin>\n", "a thin archive. Check the objects that it names"},
+    {"7z\xBC\xAF\x27\x1C", "a 7-Zip archive. Unpack it and check the folder"},
+    {"Rar!\x1A\x07", "a RAR archive. Unpack it and check the folder"},
+    {"MSCF\0\0\0\0"sv, "a cabinet archive. Unpack it and check the folder"},
+    {"xar!\0"sv, "a xar archive, as macOS's installers are. Unpack it and check the folder"},
+    {"hsqs", "a SquashFS image, as a snap is. Unpack it and check the folder"},
 };
 
-/// It starts as a universal Mach-O file does, but its version is above any count of architectures.
-bool is_java_class(std::string_view head) {
-  constexpr unsigned char first_version = 45;
-  return starts_with(head, "\xCA\xFE\xBA\xBE") && head.size() >= 8 &&
-         static_cast<unsigned char>(head[7]) >= first_version;
-}
-
 const ForeignFormat* foreign_format(std::string_view head) {
-  if (is_java_class(head)) return nullptr;
-
   const ForeignFormat* found =
       std::find_if(std::begin(foreign_formats), std::end(foreign_formats),
                    [&](const ForeignFormat& format) { return starts_with(head, format.mark); });
@@ -96,6 +91,8 @@ Image read_static_archive(std::string_view bytes) {
     if (const ForeignFormat* format = foreign_format(reader.head())) {
       throw Unsupported("it holds " + std::string(format->description));
     }
+    if (is_macho(reader.head()))
+      throw Unsupported("it is a static library for macOS. Check what is linked from it");
     if (!is_elf(reader.head())) continue;
     const std::string_view name = storage.emplace_back(member->name);
     const ElfFile file = open_elf(storage.emplace_back(reader.contents()));
@@ -110,31 +107,59 @@ Image read_static_archive(std::string_view bytes) {
   return link_objects(members, std::move(storage));
 }
 
+Image read_macho(std::string_view bytes) {
+  if (bytes.front() == '\xCE') throw Unsupported("it is a 32-bit Mach-O file");
+  const MachOFile file(bytes);
+  if (!file.arch())
+    throw Unsupported("it is a Mach-O file for neither " + architecture_titles("nor"));
+  if (file.kind() == MachOFile::other)
+    throw Unsupported("it is a Mach-O file, but no program or library");
+  if (file.is_encrypted()) throw Unsupported("its code is encrypted. Check it as it was built");
+  return load_macho(file);
+}
+
 Image read_image(std::string_view bytes) {
   if (is_elf(bytes)) return read_elf(bytes);
   if (is_static_archive(bytes)) return read_static_archive(bytes);
   if (pe_arch(bytes)) return load_pe(PeFile(bytes));
-  if (pe_machine(bytes) != 0) {
-    Words titles;
-    for (const Architecture& each : architectures()) {
-      if (each.pe_machine != 0) titles.emplace_back(each.title);
-    }
-    throw Unsupported("it is a Windows file, but not for " + listed(titles, "or"));
-  }
+  if (pe_machine(bytes) != 0)
+    throw Unsupported("it is a Windows file, but not for " + architecture_titles("or"));
+  if (is_macho(bytes)) return read_macho(bytes);
   if (const ForeignFormat* format = foreign_format(bytes)) {
     throw Unsupported("it is " + std::string(format->description));
   }
   if (starts_with(bytes, "#!"))
     throw Unsupported("it is a script. Check the programs that it runs");
   if (bytes.empty()) throw Unsupported("it is empty");
-  throw Unsupported("it is not an ELF or PE file, a static library or an archive");
+  throw Unsupported("it is not an ELF, PE or Mach-O file, a static library or an archive");
 }
 
 }  // namespace
 
 bool is_binary(std::string_view head) {
-  return is_elf(head) || is_static_archive(head) || pe_machine(head) != 0 ||
-         foreign_format(head) != nullptr;
+  return is_elf(head) || is_static_archive(head) || pe_machine(head) != 0 || is_macho(head) ||
+         is_universal(head) || foreign_format(head) != nullptr;
+}
+
+std::optional<System> system_of(std::string_view bytes) {
+  constexpr std::size_t abi_field = 7;
+  constexpr char any_unix = 0, gnu = 3;
+  if (pe_machine(bytes) != 0) return System::windows;
+  if (is_macho(bytes) || is_universal(bytes)) return System::macos;
+  if (!is_elf(bytes) || bytes.size() <= abi_field) return std::nullopt;
+  // The notes by which systems mark their files come right after the headers.
+  const std::string_view head = bytes.substr(0, head_size);
+  const bool has_others_note =
+      contains(head, "\1\0\0\0Android\0"sv) || contains(head, "\1\0\0\0OpenBSD\0"sv) ||
+      contains(head, "\1\0\0\0NetBSD\0"sv) || contains(head, "\1\0\0\0FreeBSD\0"sv);
+  return (bytes[abi_field] == any_unix || bytes[abi_field] == gnu) && !has_others_note
+             ? System::linux_kernel
+             : System::other;
+}
+
+std::string_view title_of(System system) {
+  constexpr std::string_view titles[] = {"Linux", "Windows", "macOS", "another system"};
+  return titles[static_cast<std::size_t>(system)];
 }
 
 Binary read_binary(std::string_view bytes, const std::shared_ptr<const void>& owner) {

@@ -12,6 +12,13 @@ namespace isakit {
 /// Whether a file that starts so holds machine code, in a format that is read or not.
 bool is_binary(std::string_view head);
 
+enum class System : std::uint8_t { linux_kernel, windows, macos, other };
+
+/// What a binary was built for. Android's and the BSDs' are `other`. Nothing where it does not say.
+std::optional<System> system_of(std::string_view bytes);
+
+std::string_view title_of(System system);
+
 struct Binary {
   std::shared_ptr<const Module> module;
   Verdict verdict = Verdict::not_checked;            ///< without a module

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "analysis/code/makers.hpp"
+#include "analysis/input/container_images.hpp"
 #include "analysis/input/workers.hpp"
 #include "formats/archive/reader.hpp"
 #include "support/error.hpp"
@@ -17,11 +18,12 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t largest_script = 1 << 20;
 
-/// Inside a folder or archive only packages are opened. Other compressed files there are data, such
-/// as manual pages and the deliberately broken archives of test suites.
+/// Any archive is opened, but only one with such a name must be sound. Others may be data, such as
+/// the deliberately broken archives of test suites.
 bool is_named_as_package(std::string_view name) {
-  constexpr std::string_view endings[] = {".whl", ".conda", ".deb", ".egg",  ".jar",
-                                          ".zip", ".tar",   ".tgz", ".tbz2", ".txz"};
+  constexpr std::string_view endings[] = {".whl", ".conda", ".deb",  ".rpm", ".egg",   ".jar",
+                                          ".war", ".ear",   ".aar",  ".apk", ".nupkg", ".zip",
+                                          ".tar", ".tgz",   ".tbz2", ".txz"};
   return ends_with(name.substr(0, name.rfind('.')), ".tar") ||
          std::any_of(std::begin(endings), std::end(endings),
                      [&](std::string_view ending) { return ends_with(name, ending); });
@@ -53,13 +55,14 @@ Place disk_place(const std::string& path) {
 
 class Scanner {
  public:
-  Scanner(Inventory& inventory, const Progress& progress)
-      : inventory_(inventory), progress_(progress) {}
+  Scanner(Inventory& inventory, Listings& listings, const Progress& progress,
+          std::optional<System> only)
+      : inventory_(inventory), listings_(listings), progress_(progress), only_(only) {}
 
   void add_path(const std::string& path) {
     std::error_code error;
     if (fs::is_directory(path, error)) {
-      add_folder(path, disk_place(path).path);
+      add_folder(path, disk_place(path).path, true);
     } else {
       add_file(path, true);
     }
@@ -70,12 +73,13 @@ class Scanner {
   void add_bytes(const std::string& path, std::string_view bytes,
                  const std::shared_ptr<const void>& owner, bool is_given) {
     const std::string_view head = bytes.substr(0, head_size);
-    const bool opens =
-        !is_binary(head) && is_archive(head) && (is_given || is_named_as_package(path));
+    const bool opens = !is_binary(head) && (is_archive(head) || is_script_with_zip(bytes));
     if (!opens && !is_given && !is_binary(head) && !is_named_as_library(path)) {
       if (is_script(path) && speaks_of_isas(bytes.substr(0, largest_script))) {
         inventory_.choosers.insert(disk_place(path).folder());
       }
+      if (images_open_ != 0)
+        note_for_images(disk_place(path), head, bytes.size(), [&] { return bytes; });
       return;
     }
     Item& item = add_item(path, disk_place(path));
@@ -83,7 +87,7 @@ class Scanner {
     if (opens) {
       add_archive(item, bytes);
     } else {
-      analyse_later(item, bytes, owner);
+      add_binary(item, bytes, owner);
     }
   }
 
@@ -102,9 +106,53 @@ class Scanner {
     item.problem = problem;
   }
 
+  void add_binary(Item& item, std::string_view bytes, const std::shared_ptr<const void>& owner) {
+    if (const std::optional<System> system = system_of(bytes); only_ && system && system != only_) {
+      item.problem = "it is for " + std::string(title_of(*system)) + ", and --os asks for " +
+                     std::string(title_of(*only_));
+    } else if (is_universal(bytes)) {
+      add_slices(item, bytes, owner);
+    } else {
+      analyse_later(item, bytes, owner);
+    }
+  }
+
   void analyse_later(Item& item, std::string_view bytes, const std::shared_ptr<const void>& owner) {
     workers_.add(bytes.size(),
                  [&item, bytes, owner] { static_cast<Binary&>(item) = read_binary(bytes, owner); });
+  }
+
+  /// Each lies at the universal file's own place.
+  void add_slices(Item& universal, std::string_view bytes,
+                  const std::shared_ptr<const void>& owner) {
+    universal.is_archive = true;
+    universal.verdict = Verdict::clean;
+    try {
+      const std::vector<MachOSlice> slices = slices_of(bytes);
+      for (const MachOSlice& slice : slices) {
+        Item& item = add_item(universal.path + "/" + slice.name, universal.place);
+        ++universal.members;
+        if (slice.name == "x86_64h" && std::any_of(slices.begin(), slices.end(), [](auto& each) {
+              return each.name == "x86_64";
+            })) {
+          item.problem = "macOS takes it only on a Haswell or later, in place of x86_64";
+        } else {
+          analyse_later(item, slice.bytes, owner);
+        }
+      }
+    } catch (const Error& error) {
+      mark_unreadable(universal, error.what());
+    }
+  }
+
+  template <class Read>
+  void note_for_images(const Place& place, std::string_view head, std::uint64_t size,
+                       Read contents) {
+    // An empty layer is only the zeros that end a tar archive.
+    if (!head.empty() && head.find_first_not_of('\0') == head.npos)
+      listings_.of_archives[place] = {++listings_.trees, {}, {}, {}};
+    if (size <= largest_document && may_describe_an_image(place, head))
+      listings_.documents[place] = contents();
   }
 
   void add_file(const std::string& path, bool is_given) {
@@ -116,7 +164,21 @@ class Scanner {
     }
   }
 
-  void add_folder(const std::string& path, const std::string& root) {
+  void add_folder(const std::string& path, const std::string& root, bool is_given = false) {
+    if (!is_image_folder(path)) return add_entries(path, root);
+    Item& image = add_item(path.substr(0, path.find_last_not_of('/') + 1), disk_place(path));
+    image.is_archive = true;
+    image.is_given = is_given;
+    image.verdict = Verdict::clean;
+    image.root = image.place;
+    const std::size_t first = inventory_.items.size();
+    ++images_open_;
+    add_entries(image.path, root);
+    --images_open_;
+    image.members = inventory_.items.size() - first;
+  }
+
+  void add_entries(const std::string& path, const std::string& root) {
     std::error_code error;
     std::vector<fs::directory_entry> entries;
     for (fs::directory_iterator at(path, error); !error && at != fs::directory_iterator();
@@ -145,44 +207,63 @@ class Scanner {
     archive.is_archive = true;
     archive.verdict = Verdict::clean;
     const std::size_t first = inventory_.items.size();
-    const Place root{++trees_, "/"};
+    archive.root = {++listings_.trees, "/"};
+    Listings::Listing& listing =
+        listings_.of_archives[archive.place] = {archive.root.tree, {}, {}, {}};
     try {
       ArchiveReader reader(source);
-      while (const auto member = reader.next()) add_member(archive, root, reader, *member);
+      while (const auto member = reader.next()) {
+        (member->kind == ArchiveMember::folder ? listing.folders : listing.paths)
+            .push_back(archive.root.resolved(member->name).path);
+        add_member(archive, reader, *member);
+      }
     } catch (const Error& error) {
-      mark_unreadable(archive, error.what());
+      listing.problem = error.what();
     } catch (const std::bad_alloc&) {
-      mark_unreadable(archive, "there is not enough memory to read it");
+      listing.problem = "there is not enough memory to read it";
     }
     archive.members = inventory_.items.size() - first;
+    if (!listing.problem.empty()) mark_unreadable(archive, listing.problem);
+    if (archive.is_given || archive.members != 0 || is_named_as_package(archive.path)) return;
+    if (listing.problem.empty()) return inventory_.items.pop_back();
+    archive.verdict = Verdict::not_checked;
   }
 
-  void add_member(const Item& archive, const Place& root, ArchiveReader& reader,
-                  const ArchiveMember& member) {
-    const Place place = root.resolved(member.name);
-    if (member.kind == ArchiveMember::symbolic_link || member.kind == ArchiveMember::hard_link) {
-      const Place from = member.kind == ArchiveMember::hard_link ? root : place.folder();
-      inventory_.links[place] = from.resolved(member.link_target);
+  void add_member(const Item& archive, ArchiveReader& reader, const ArchiveMember& member) {
+    const Place place = archive.root.resolved(member.name);
+    if (member.kind == ArchiveMember::symbolic_link)
+      inventory_.links[place] = place.folder().resolved(member.link_target);
+    if (member.kind == ArchiveMember::hard_link) {
+      inventory_.links[place] = archive.root.resolved(member.link_target);
+      listings_.hard_links.insert(place);
     }
     if (member.kind != ArchiveMember::file) return;
+    if (!member.link_target.empty())
+      inventory_.links[archive.root.resolved(member.link_target)] = place;
     const std::string_view name = member.name;
     const std::string path =
         archive.path + "/" + std::string(name.substr(starts_with(name, "./") ? 2 : 0));
     const std::string_view head = reader.head();
-    if (is_binary(head) || is_named_as_library(name)) {
+    if (is_binary(head) || (is_named_as_library(name) && !starts_with(place.name(), ".wh."))) {
       workers_.wait_for_room(member.size.value_or(0));
       const auto bytes = std::make_shared<std::string>(reader.contents());
-      analyse_later(add_item(path, place), *bytes, bytes);
-    } else if (is_archive(head) && is_named_as_package(name)) {
+      add_binary(add_item(path, place), *bytes, bytes);
+    } else if (is_archive(head)) {
       add_archive(add_item(path, place), &reader);
     } else if (is_script(name) && member.size.value_or(0) <= largest_script) {
       if (speaks_of_isas(reader.contents())) inventory_.choosers.insert(place.folder());
+    } else {
+      note_for_images(place, head, member.size.value_or(~std::uint64_t{0}),
+                      [&] { return reader.contents(); });
     }
   }
 
   Inventory& inventory_;
+  Listings& listings_;
   const Progress& progress_;
-  std::size_t given_ = 0, trees_ = Place::disk;
+  std::optional<System> only_;
+  std::size_t given_ = 0;
+  int images_open_ = 0;  // of folders on disk
   std::set<std::string> linked_;
   Workers workers_;
 };
@@ -207,18 +288,38 @@ Place Place::resolved(std::string_view relative) const {
   return {tree, result.empty() ? "/" : result};
 }
 
-Inventory scan_paths(const std::vector<std::string>& paths, const Progress& progress) {
+Place followed(const std::map<Place, Place>& links, const Place& place) {
+  constexpr int most_links = 40;
+  std::string path = place.path;
+  int hops = 0;
+  for (std::size_t end = 0; end != path.npos && hops < most_links;) {
+    end = path.find('/', end + 1);
+    const auto link = links.find({place.tree, path.substr(0, end)});
+    if (link == links.end()) continue;
+    path = link->second.resolved(end == path.npos ? "" : path.substr(end + 1)).path;
+    end = 0;
+    ++hops;
+  }
+  return {place.tree, path};
+}
+
+Inventory scan_paths(const std::vector<std::string>& paths, const Progress& progress,
+                     std::optional<System> only) {
   Inventory inventory;
+  Listings listings;
   {
-    Scanner scanner(inventory, progress);
+    Scanner scanner(inventory, listings, progress, only);
     for (const std::string& path : paths) scanner.add_path(path);
   }
+  unfold_images(inventory, listings);
   return inventory;
 }
 
 Inventory scan_bytes(const std::string& path, std::string_view bytes) {
   Inventory inventory;
-  Scanner(inventory, {}).add_bytes(path, bytes, nullptr, true);
+  Listings listings;
+  Scanner(inventory, listings, {}, {}).add_bytes(path, bytes, nullptr, true);
+  unfold_images(inventory, listings);
   return inventory;
 }
 

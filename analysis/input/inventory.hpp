@@ -33,6 +33,11 @@ struct Item : Binary {
   bool is_given = false;  ///< rather than found in a folder or archive
   bool is_archive = false;
   std::size_t members = 0;  ///< how many of the following items an archive holds
+  Place root;               ///< where those lie
+};
+
+struct ImageFolders {
+  std::vector<Place> of_environment, of_system;
 };
 
 struct Inventory {
@@ -41,13 +46,20 @@ struct Inventory {
   /// Folders with Python, Java or JavaScript code that speaks of ISAs, and so may choose among
   /// builds of a module.
   std::set<Place> choosers;
+  /// For each tree that is the file system of a container image, where its loader looks.
+  std::map<std::size_t, ImageFolders> images;
 };
 
 /// Told each file's path as work on it starts.
 using Progress = std::function<void(const std::string& path)>;
 
-/// Files, folders and archives. What cannot be read becomes an item with a problem.
-Inventory scan_paths(const std::vector<std::string>& paths, const Progress& progress = {});
+/// Files, folders and archives. What cannot be read becomes an item with a problem, and so does
+/// what is for another system than `only`.
+Inventory scan_paths(const std::vector<std::string>& paths, const Progress& progress = {},
+                     std::optional<System> only = {});
+
+/// With every link on the way followed, in a tree other than the disk.
+Place followed(const std::map<Place, Place>& links, const Place& place);
 
 /// A binary or an archive in memory, as if it lay at `path`. `bytes` must outlive the inventory.
 Inventory scan_bytes(const std::string& path, std::string_view bytes);

@@ -13,7 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int most_links = 40;
 constexpr std::size_t most_loaded = 4096, most_folders = 256;
 
 std::vector<Place> search_folders(const Item& item, const Place& origin, const LoaderView& view) {
@@ -39,7 +38,7 @@ Place within(const Place& folder, const std::string& name) {
                                     : folder.resolved(name);
 }
 
-/// Windows does not tell upper from lower case.
+/// Windows and macOS do not tell upper from lower case.
 std::string key_of(std::string_view name, const Module& module) {
   return module.container == Container::elf ? std::string(name) : lower_case(name);
 }
@@ -68,10 +67,8 @@ Libraries::Libraries(const Inventory& inventory)
   }
 }
 
-const Item* Libraries::at(Place place) {
-  for (int hop = 0; hop < most_links && inventory_.links.count(place) != 0; ++hop) {
-    place = inventory_.links.at(place);
-  }
+const Item* Libraries::at(Place place, std::optional<Arch> arch) {
+  if (place.tree != Place::disk) place = followed(inventory_.links, place);
   std::error_code error;
   if (place.tree == Place::disk) {
     place.path = fs::canonical(place.path, error).string();
@@ -86,6 +83,11 @@ const Item* Libraries::at(Place place) {
   try {
     const auto file = std::make_shared<MappedFile>(place.path);
     static_cast<Binary&>(item) = read_binary(file->bytes(), file);
+    for (const MachOSlice& slice :
+         is_universal(file->bytes()) ? slices_of(file->bytes()) : std::vector<MachOSlice>()) {
+      if (!item.module && is_macho(slice.bytes) && MachOFile(slice.bytes).arch() == arch)
+        static_cast<Binary&>(item) = read_binary(slice.bytes, file);
+    }
   } catch (const Error& failure) {
     item.verdict = Verdict::unreadable;
     item.problem = failure.what();
@@ -106,6 +108,10 @@ const Item* Libraries::by_name(const std::string& name, const Item& needer) cons
   };
   const auto [first, last] = names_.equal_range(key_of(name, *needer.module));
   for (auto each = first; each != last; ++each) {
+    // An image has all that it needs, and lends nothing.
+    const std::size_t ours = needer.place.tree, theirs = each->second->place.tree;
+    if (ours != theirs && inventory_.images.count(ours) + inventory_.images.count(theirs) != 0)
+      continue;
     if (suits(each->second, needer) &&
         (best == nullptr || nearness(each->second) > nearness(best))) {
       best = each->second;
@@ -119,7 +125,7 @@ Libraries::Search Libraries::find(const std::string& name, const Search& search,
   const Item& needer = *search.needer;
   Search found;
   const auto is_at = [&](const Place& place) {
-    const Item* item = at(place);
+    const Item* item = at(place, needer.module->arch);
     if (suits(item, needer)) found = {item, place.folder(), {}};
     return found.needer != nullptr;
   };
@@ -138,20 +144,30 @@ Libraries::Search Libraries::find(const std::string& name, const Search& search,
     return !contains(name, "/") && is_at(search.origin.resolved(name))
                ? found
                : as_found(by_name(name, needer));
+  if (needer.module->container == Container::macho) {
+    const std::vector<Place> places = places_for_dyld(name, search.origin, search.inherited);
+    return std::any_of(places.begin(), places.end(), is_at)
+               ? found
+               : as_found(by_name(name.substr(name.rfind('/') + 1), needer));
+  }
   if (contains(name, "/")) {
     std::vector<Place> places = expanded(name, search.origin, view);
     places.push_back(search.origin.resolved(name));
     return std::any_of(places.begin(), places.end(), is_at) ? found : Search();
   }
+  const auto image = inventory_.images.find(needer.place.tree);
+  const bool is_in_image = image != inventory_.images.end();
   if ((needer.module->search_path_is_inherited && is_in(search.inherited)) ||
       (needer.place.tree == Place::disk && is_in(environment_folders_)) ||
-      is_in(search_folders(needer, search.origin, view)))
+      (is_in_image && is_in(image->second.of_environment)) ||
+      is_in(search_folders(needer, search.origin, view)) ||
+      (is_in_image && is_in(image->second.of_system)))
     return found;
   // What lies in the same package or folder was built to go with the file.
   const Item* named = by_name(name, needer);
   if (named != nullptr && named->given == needer.given)
     return is_in({named->place.folder()}) ? found : as_found(named);
-  return is_in(system_folders_) ? found : as_found(named);
+  return !is_in_image && is_in(system_folders_) ? found : as_found(named);
 }
 
 const std::vector<Loaded>& Libraries::loaded_with(const Item& item, FeatureSet cpu) {

@@ -19,8 +19,9 @@ class Libraries {
   /// All that loading `item` on that CPU loads, each once, and each after those that need it.
   const std::vector<Loaded>& loaded_with(const Item& item, FeatureSet cpu);
 
-  /// The file at a place, read from disk if the inventory lacks it. Null if there is none.
-  const Item* at(Place place);
+  /// The file at a place, read from disk if the inventory lacks it. Null if there is none. Of a
+  /// universal file, the part for `arch` is read.
+  const Item* at(Place place, std::optional<Arch> arch = {});
 
  private:
   struct Search {

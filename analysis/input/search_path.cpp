@@ -70,12 +70,26 @@ std::vector<Place> expanded(std::string_view entry, const Place& origin, const L
   constexpr std::size_t longest = 4096;
   std::vector<Place> places;
   Words texts = {std::string(entry.substr(0, longest))};
+  for (const std::string_view mark : {"@loader_path", "@executable_path"}) {
+    if (starts_with(entry, mark)) texts.front().replace(0, mark.size(), "${ORIGIN}");
+  }
   texts = with_each(with_each(texts, "LIB", view.libs), "PLATFORM", view.platforms);
   for (const std::string& text : with_each(texts, "ORIGIN", {origin.path})) {
     if (!starts_with(text, "/")) continue;
     // On disk, the system resolves `..` after the links before it.
     places.push_back(origin.tree == Place::disk ? Place{Place::disk, text} : origin.resolved(text));
   }
+  return places;
+}
+
+std::vector<Place> places_for_dyld(std::string_view name, const Place& origin,
+                                   const std::vector<Place>& run_paths) {
+  const std::string rest(name.substr(name.find('/') + 1));
+  std::vector<Place> places;
+  if (starts_with(name, "@loader_path/") || starts_with(name, "@executable_path/"))
+    places = {origin};
+  if (starts_with(name, "@rpath/")) places = run_paths;
+  for (Place& place : places) place = place.resolved(rest);
   return places;
 }
 

@@ -53,7 +53,8 @@ ArchiveMember member_of(archive_entry* entry) {
   member.mode = archive_entry_perm(entry);
   if (archive_entry_size_is_set(entry) != 0) member.size = archive_entry_size(entry);
   if (archive_entry_hardlink(entry) != nullptr) {
-    member.kind = ArchiveMember::hard_link;
+    // cpio stores the contents with the last of a file's names.
+    member.kind = member.size.value_or(0) == 0 ? ArchiveMember::hard_link : ArchiveMember::file;
     member.link_target = archive_entry_hardlink(entry);
   } else if (archive_entry_filetype(entry) == AE_IFLNK) {
     member.kind = ArchiveMember::symbolic_link;
@@ -69,13 +70,28 @@ ArchiveMember member_of(archive_entry* entry) {
 }  // namespace
 
 bool is_archive(std::string_view head) {
-  constexpr std::string_view marks[] = {
-      "PK\3\4", "PK\5\6",          "!<arch>\n",        "\x1F\x8B",
-      "BZh",    "\xFD\x37zXZ\0"sv, "\x28\xB5\x2F\xFD", "\x04\x22\x4D\x18"};
+  constexpr std::string_view marks[] = {"PK\3\4",
+                                        "PK\5\6",
+                                        "!<arch>\n",
+                                        "\x1F\x8B",
+                                        "BZh",
+                                        "\xFD\x37zXZ\0"sv,
+                                        "\x28\xB5\x2F\xFD",
+                                        "\x04\x22\x4D\x18",
+                                        "\xED\xAB\xEE\xDB",
+                                        "070701",
+                                        "070702",
+                                        "070707"};
   constexpr std::size_t tar_mark_offset = 257;
   return std::any_of(std::begin(marks), std::end(marks),
                      [&](std::string_view mark) { return starts_with(head, mark); }) ||
          (head.size() > tar_mark_offset && starts_with(head.substr(tar_mark_offset), "ustar"));
+}
+
+bool is_script_with_zip(std::string_view bytes) {
+  constexpr std::size_t end_record_size = 22;
+  return starts_with(bytes, "#!") && bytes.size() > end_record_size &&
+         starts_with(bytes.substr(bytes.size() - end_record_size), "PK\5\6");
 }
 
 struct ArchiveReader::State {
@@ -93,12 +109,13 @@ struct ArchiveReader::State {
 
   State() {
     // Not "all" filters, some of which start other programs.
-    for (const auto support :
-         {archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
-          archive_read_support_filter_xz, archive_read_support_filter_zstd,
-          archive_read_support_filter_lz4, archive_read_support_format_zip,
-          archive_read_support_format_tar, archive_read_support_format_ar,
-          archive_read_support_format_raw, archive_read_support_format_empty}) {
+    for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
+                               archive_read_support_filter_xz, archive_read_support_filter_zstd,
+                               archive_read_support_filter_lz4, archive_read_support_filter_lzma,
+                               archive_read_support_filter_rpm, archive_read_support_format_cpio,
+                               archive_read_support_format_zip, archive_read_support_format_tar,
+                               archive_read_support_format_ar, archive_read_support_format_raw,
+                               archive_read_support_format_empty}) {
       support(handle.get());
     }
   }
@@ -180,6 +197,9 @@ std::optional<ArchiveMember> ArchiveReader::next() {
   state.pass_member();
   archive_entry* entry = nullptr;
   const int status = archive_read_next_header(state.handle.get(), &entry);
+  if (status == ARCHIVE_EOF && archive_format(state.handle.get()) == ARCHIVE_FORMAT_EMPTY &&
+      archive_filter_code(state.handle.get(), 0) == ARCHIVE_FILTER_RPM)
+    state.fail();
   if (status == ARCHIVE_EOF) return std::nullopt;
   if (status != ARCHIVE_OK && status != ARCHIVE_WARN) state.fail();
   if (state.allowance->members == 0) {
@@ -190,7 +210,11 @@ std::optional<ArchiveMember> ArchiveReader::next() {
   state.allowance->spend(member.name.size() + member.link_target.size());
   // A known mark with nothing to decompress behind it is what is left of an archive.
   const bool is_raw = archive_format(state.handle.get()) == ARCHIVE_FORMAT_RAW;
-  if (is_raw && archive_filter_count(state.handle.get()) == 1) state.fail();
+  const int filters = archive_filter_count(state.handle.get());
+  if (is_raw && filters == 1) state.fail();
+  if (is_raw && archive_filter_code(state.handle.get(), filters - 2) == ARCHIVE_FILTER_RPM)
+    throw FormatError(
+        "it is an RPM package whose payload is not known. Unpack it and check the folder");
   state.size = member.size;
   state.consumed = 0;
   state.head.clear();

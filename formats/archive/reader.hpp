@@ -1,5 +1,5 @@
-// Reads zip, tar and ar archives and their compressed forms as a stream. Nothing is written to
-// disk, so a member's name is only ever text.
+// Reads zip, tar, ar and cpio archives, their compressed forms and RPM packages as a stream.
+// Nothing is written to disk, so a member's name is only ever text.
 #pragma once
 
 #include <cstdint>
@@ -22,12 +22,15 @@ constexpr std::size_t head_size = 4096;
 
 bool is_archive(std::string_view head);
 
+/// As an executable jar or a Python zipapp is.
+bool is_script_with_zip(std::string_view bytes);
+
 struct ArchiveMember {
   enum Kind : std::uint8_t { file, folder, symbolic_link, hard_link, special };
 
   std::string name;  ///< as stored: it may be absolute, or hold ".."
   Kind kind = file;
-  std::string link_target;
+  std::string link_target;  ///< for a file too, where an earlier name of it came with no contents
   unsigned mode = 0;
   std::optional<std::uint64_t> size;  ///< as declared
 };

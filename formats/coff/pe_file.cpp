@@ -54,7 +54,7 @@ std::uint16_t pe_machine(std::string_view bytes) {
 
 std::optional<Arch> pe_arch(std::string_view bytes) {
   for (const Architecture& each : architectures()) {
-    if (each.pe_machine != 0 && each.pe_machine == pe_machine(bytes)) return each.id;
+    if (each.pe_machine == pe_machine(bytes)) return each.id;
   }
   return std::nullopt;
 }
@@ -167,10 +167,27 @@ std::vector<PeSymbol> PeFile::symbols() const {
   return symbols;
 }
 
+// A row has the start, and either the length among packed unwind codes or the place of a record
+// that starts with it.
+std::vector<PeFunction> PeFile::arm_functions(std::string_view table) const {
+  constexpr std::uint32_t in_a_record = 0, fragment = 2;
+  std::vector<PeFunction> functions;
+  for (std::uint64_t at = 0; at + 8 <= table.size(); at += 8) {
+    const auto [start, unwind] = load<std::array<std::uint32_t, 2>>(table, at);
+    if (start == 0) continue;
+    const std::uint32_t words =
+        unwind % 4 == in_a_record ? load32(bytes_at(unwind), 0) & 0x3FFFF : unwind >> 2 & 0x7FF;
+    if (start < start + 4 * words)
+      functions.push_back({start, start + 4 * words, unwind % 4 == fragment});
+  }
+  return functions;
+}
+
 std::vector<PeFunction> PeFile::functions() const {
   constexpr int chained = 0x20;
   const Directory where = directory(exception_table);
   const std::string_view table = bytes_at(where.address).substr(0, where.size);
+  if (arch() == Arch::aarch64) return arm_functions(table);
   std::vector<PeFunction> functions;
   for (std::uint64_t at = 0; at + 12 <= table.size(); at += 12) {
     const auto [start, end, unwind] = load<std::array<std::uint32_t, 3>>(table, at);

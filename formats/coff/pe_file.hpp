@@ -59,7 +59,7 @@ class PeFile {
   std::vector<PeSymbol> exports() const;
   /// The functions of the COFF symbol table, which MinGW leaves in until the file is stripped.
   std::vector<PeSymbol> symbols() const;
-  /// From the x86-64 exception table, which lists every function that has a stack frame.
+  /// From the exception table, which lists every function that has a stack frame.
   std::vector<PeFunction> functions() const;
   /// Where the image holds absolute addresses.
   std::vector<std::uint32_t> pointer_slots() const;
@@ -70,6 +70,7 @@ class PeFile {
     std::uint32_t address = 0, size = 0;
   };
   Directory directory(std::uint32_t index) const;
+  std::vector<PeFunction> arm_functions(std::string_view table) const;
 
   std::string_view bytes_, file_header_, optional_header_;
   std::vector<PeSection> sections_;

@@ -51,8 +51,9 @@ struct CodeRole {
 std::optional<CodeRole> role_of_section(std::string_view name,
                                         const std::vector<ManifestSet>& sets);
 
-/// `msvc` is a COFF object for Microsoft's ABI and linkers. An image of either ABI is `coff`.
-enum class Container : std::uint8_t { elf, coff, msvc };
+/// `msvc` is a COFF object for Microsoft's ABI and linkers. An image of either ABI is `coff`. Only
+/// the audit reads `macho`.
+enum class Container : std::uint8_t { elf, coff, msvc, macho };
 
 /// The names that role_of_section() reads. PE allows a section's name only eight bytes.
 std::string loader_section_name(Container container);

@@ -26,6 +26,9 @@ void describe_aarch64(Architecture& it) {
 
   it.instruction_alignment = 4;
   it.dwarf_stack_pointer = 31;
+  it.pe_machine = 0xAA64;
+  it.macho_cpu_type = 0x0100000C;
+  it.macho_thread_pc = 32;
   it.elf_machine = 183;
   it.elf_relocations = {257, 1024, 1025, 1026, 1027, 1032};
   it.largest_page = 0x10000;

@@ -42,6 +42,8 @@ void describe_x86_64(Architecture& it) {
 
   it.dwarf_stack_pointer = 7;
   it.pe_machine = 0x8664;
+  it.macho_cpu_type = 0x01000007;
+  it.macho_thread_pc = 16;
   it.elf_machine = 62;
   it.elf_relocations = {1, 5, 6, 7, 8, 37};
   it.largest_page = 0x1000;

@@ -13,6 +13,13 @@
 namespace isakit {
 namespace {
 
+std::optional<System> system_named(const std::optional<std::string>& name) {
+  for (const System system : {System::linux_kernel, System::windows, System::macos}) {
+    if (name == lower_case(title_of(system))) return system;
+  }
+  return std::nullopt;
+}
+
 /// For the CPU's architecture, unless all the files are of others.
 std::vector<Isa> matrix_isas(const Inventory& inventory, Arch cpu_arch) {
   std::set<Arch> present;
@@ -55,8 +62,8 @@ int exit_status(const Inventory& inventory, const std::vector<FileReport>& files
 int check_files(const CheckCommand& command, const Cpu& cpu) {
   AcceptList accepted = command.accept ? AcceptList(*command.accept) : AcceptList();
   ProgressLine progress;
-  const Inventory inventory =
-      scan_paths(command.paths, [&](const auto& path) { progress.show(path); });
+  const Inventory inventory = scan_paths(
+      command.paths, [&](const auto& path) { progress.show(path); }, system_named(command.os));
   Auditor auditor(inventory);
   std::vector<Column> columns;
   Cpu target = cpu;
@@ -84,7 +91,7 @@ int check_files(const CheckCommand& command, const Cpu& cpu) {
                                             : files_report(target, files, style) +
                                                   acceptance_report(files, command.strict, style);
   fmt::print("{}", text);
-  std::fflush(stdout);
+  std::fflush(stdout);  // before what follows on standard error
   return exit_status(inventory, files, command.strict);
 }
 

@@ -256,9 +256,9 @@ class Arm : public InstructionSet {
     return {0x01FF, 0x3FF80000, 0, 1, 0, 1, 31, 0};
   }
 
-  // [bti;] adrp x16; ldr x17, [x16, slot]; add x16; br x17
+  // [bti;] adrp x16; ldr x17, [x16, slot]; add x16; br x17. Apple and Microsoft use x16 alone.
   bool fits_thunk(const Instruction& instruction, std::string_view bytes) const override {
-    return instruction.flow == Flow::next || word_at(bytes).value == 0xD61F0220;
+    return instruction.flow == Flow::next || word_at(bytes).is(0xFFFFFFDF, 0xD61F0200);
   }
 
   bool gives_bound(std::string_view bytes) const override {
