@@ -13,6 +13,7 @@
 #include "dispatch/lto/unit.hpp"
 #include "dispatch/outside.hpp"
 #include "dispatch/own_flags.hpp"
+#include "dispatch/planned.hpp"
 #include "dispatch/rewrite/reachability.hpp"
 #include "formats/bytes.hpp"
 #include "support/files.hpp"
@@ -182,6 +183,9 @@ class Pipeline {
     const bool has_unit = takes_part_in_lto(job, variants, facts);
     Object merged = rewrite(job.set, std::move(variants.objects), facts);
     add_address_aliases(merged, listed);
+    if (follows_plan(job) && merged.container == Container::elf)
+      merged.add(Symbol{std::string(DispatchPlan::mark), 0, 0, Symbol::local, Symbol::untyped, 0,
+                        no_id, Symbol::absolute});
     if (copy_ && !facts.stand_ins.empty()) {
       add_stand_ins(merged, copy_->variants.objects.front(), facts.stand_ins, copy_->job.set);
       add_loader(merged, copy_->job.set, job.compiler, job.cache);

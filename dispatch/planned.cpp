@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -30,6 +31,16 @@ bool is_function(const Object& object, const Symbol& symbol) {
          object.sections[symbol.section].is_code();
 }
 
+// By its end. `tune` writes a file's name, which may hold a glob's letters; people write more.
+bool names_path(std::string source, const std::string& path) {
+  const auto ends_it = [&] { return ends_with("/" + path, "/" + source) || path == source; };
+  if (source == DispatchPlan::any || ends_it()) return source != DispatchPlan::any;
+  std::replace(source.begin(), source.end(), '\\', '/');
+  while (starts_with(source, "./") || starts_with(source, "../"))
+    source.erase(0, source.find('/') + 1);
+  return ends_it() || (contains(source, "*") && matches_glob("*/" + source, path));
+}
+
 // The ISAs of each function's name.
 class Wishes {
  public:
@@ -40,7 +51,7 @@ class Wishes {
                       .lexically_normal()
                       .generic_u8string());
     for (const auto& [source, functions] : job.options.plan->sources) {
-      const bool is_ours = ends_with("/" + path, "/" + source) || path == source;
+      const bool is_ours = names_path(source, path);
       if (is_ours && functions.empty()) whole_source = every_isa;
       for (const auto& [name, isas] : functions) {
         const IsaMask mask = positions_of(isas, job.set.isas);

@@ -57,7 +57,7 @@ PROJECTS = [
         product="libxxhash.so",
         tests="make check",
         workload='$RUN ./xxhsum -q -H2 $(yes "$TEXT" | head -$((200 * REPEAT + 1)))',
-        tuning='./xxhsum -q -H2 $(yes "$OTHER" | head -600)',
+        tuning='./xxhsum -q -H2 $(yes "$OTHER" | head -2000)',
     ),
     Project(
         "zlib",
@@ -235,6 +235,6 @@ PROJECTS = [
             for test, data in MINPACK_TESTS.items()
         ),
         workload="LD_LIBRARY_PATH=.libs $RUN ./workload $((300 * REPEAT + 30))",
-        tuning="LD_LIBRARY_PATH=.libs ./workload 400",
+        tuning="LD_LIBRARY_PATH=.libs ./workload 600",
     ),
 ]

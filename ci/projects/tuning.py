@@ -12,17 +12,18 @@ from measures import best_times, stripped_size
 from trees import Tree, build, fetch, lay_out_trees
 
 
-def tune(project: Project, fat: Tree, plan: Path) -> tuple[int, float]:
+def tune(project: Project, fat: Tree, plan: Path, reuse: bool) -> tuple[int, float]:
     """How many functions gain, and how many runs' time it took."""
-    fat.run(project.build_tuning)
-    start = time.monotonic()
-    command = ["isacheck", "tune", "--json", "-o", str(plan), "--", "bash", "-ec", project.tuning]
-    text = fat.run(shlex.join(command))[0]
-    seconds = time.monotonic() - start
-    plan.with_suffix(".json").write_text(text)
-    report = json.loads(text)
+    record = plan.with_suffix(".json")
+    if not (reuse and record.exists()):
+        fat.run(project.build_tuning)
+        start = time.monotonic()
+        command = ["isacheck", "tune", "--json", "-o", str(plan), "--", "bash", "-ec"]
+        report = json.loads(fat.run(shlex.join([*command, project.tuning]))[0])
+        record.write_text(json.dumps(report | {"took": time.monotonic() - start}))
+    report = json.loads(record.read_text())
     one_run = [isa["seconds"] for isa in report["isas"] if isa["runs"]][-1]
-    return sum(len(each["names"]) for each in report["gaining"]), seconds / one_run
+    return sum(len(each["names"]) for each in report["gaining"]), report["took"] / one_run
 
 
 def cells(title: str, figures: list[float]) -> str:
@@ -47,8 +48,8 @@ def print_table(projects: list[Project], work: Path, arguments: argparse.Namespa
         builds = [
             build(project, each, archive, arguments.reuse) for each in (full.portable, full.fat)
         ]
-        functions, runs = tune(project, full.fat, plan)
-        builds.append(build(project, trees.fat, archive, reuse=False))
+        functions, runs = tune(project, full.fat, plan, arguments.reuse)
+        builds.append(build(project, trees.fat, archive, arguments.reuse))
         checks.check_silence(project, trees.fat)
         checks.audit(project, trees.fat)
         checks.compare_workload(project, trees)

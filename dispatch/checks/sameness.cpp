@@ -49,9 +49,14 @@ class Sameness::TextReader {
 
   Text read() {
     for (const Declaration& each : reading_.outline.declarations) {
-      if (each.kind == Declaration::type || each.kind == Declaration::alias)
-        types_.insert(each.names.begin(), each.names.end());
+      for (const std::string_view name : each.names) {
+        if (each.kind == Declaration::type || each.kind == Declaration::alias)
+          types_[name].push_back(&each);
+        if (each.kind == Declaration::variable && has_one_of(each.begin, each.head_end, " extern "))
+          externs_.insert(name);
+      }
     }
+    tells_lines_ = has_one_of(0, tokens_.list.size(), " __builtin_LINE source_location ");
     for (const Declaration& each : reading_.outline.declarations) {
       read_gap_before(each.begin);
       add(each);
@@ -99,14 +104,18 @@ class Sameness::TextReader {
     return true;
   }
 
-  // Whether it adds nothing to the object unless something names it.
+  bool is_in_source(const Declaration& each) const { return tokens_.list[each.begin].at.file == 0; }
+
+  // Whether it adds nothing to the object unless something names it. Only a header has much of
+  // that, so the source's own text is not trusted to.
   bool is_dormant(const Declaration& each) const {
     const bool is_type = each.kind == Declaration::type;
     const auto head_has = [&](std::string_view words) {
       return has_one_of(each.begin, each.head_end, words);
     };
-    if (head_has(emitting_attributes)) return false;
-    if (tokens_[each.begin] == "template") return each.is_template || is_type;
+    if (is_in_source(each) || head_has(emitting_attributes)) return false;
+    if (tokens_[each.begin] == "template")
+      return each.is_template || (is_type && is_bare_type(each));
     if (each.kind == Declaration::alias) return true;
     if (is_type) return has_one_of(each.begin, each.begin + 2, " typedef ") || is_bare_type(each);
     if (each.kind == Declaration::function && each.has_body)
@@ -116,7 +125,8 @@ class Sameness::TextReader {
     if (each.kind == Declaration::function)
       return is_c_ || head_has(" extern ") || has_only_parameters(each);
     if (head_has(" extern ")) return each.head_end == each.end;
-    return head_has(is_c_ ? " static " : " constexpr ") ||
+    return (head_has(is_c_ ? " static " : " constexpr ") &&
+            externs_.count(each.names.front()) == 0) ||
            is_one_of(tokens_[each.end - 3], " struct class union enum ");
   }
 
@@ -157,13 +167,11 @@ class Sameness::TextReader {
     if (is_unspelled) {
       const bool is_operator = keys.front() == "operator";
       if (is_operator) keys.clear();
-      const std::size_t spelled = keys.size();
-      const bool is_function = each.kind == Declaration::function && !each.is_specialisation;
-      for (std::size_t at = is_function ? each.parameters : each.begin;
-           at < each.head_end && tokens_[at] != "{"; ++at) {
-        if (types_.count(tokens_[at]) != 0) keys.push_back(tokens_[at]);
-      }
-      if (keys.size() == spelled && (is_operator || each.is_template || each.is_specialisation))
+      const std::vector<std::string_view> types =
+          is_in_source(each) ? std::vector<std::string_view>() : types_behind(each);
+      keys.insert(keys.end(), types.begin(), types.end());
+      if (types.empty() &&
+          (is_operator || is_in_source(each) || each.is_template || each.is_specialisation))
         keys.push_back(Difference::everything);
     }
     for (const Declaration& member : each.members) {
@@ -176,6 +184,34 @@ class Sameness::TextReader {
     return keys;
   }
 
+  // One of these is named by whatever calls it: the types of its parameters, and those that they
+  // stand for or are made from. None if it may take others too.
+  std::vector<std::string_view> types_behind(const Declaration& each) const {
+    const bool is_function = each.kind == Declaration::function && !each.is_specialisation;
+    const std::size_t begin = is_function ? each.parameters : each.begin;
+    if (is_function && starts_with(tokens_[begin - 2], "\"")) return {};  // a literal's suffix
+    Names seen;
+    for (std::size_t at = each.begin; at < begin; ++at) {
+      if (is_one_of(tokens_[at], " class typename ")) seen.insert(tokens_[at + 1]);
+    }
+    std::vector<std::string_view> types;
+    const auto add_types = [&](std::size_t from, std::size_t to) {
+      for (; from < to; ++from) {
+        if (types_.count(tokens_[from]) != 0 && seen.insert(tokens_[from]).second)
+          types.push_back(tokens_[from]);
+      }
+    };
+    std::size_t end = begin;
+    while (end < each.head_end && tokens_[end] != "{") ++end;
+    if (is_function) end = tokens_.after_group(begin);
+    if (each.is_template && has_one_of(begin, end, " typename auto ")) return {};
+    add_types(begin, end);
+    for (std::size_t at = 0; at < types.size(); ++at) {
+      for (const Declaration* type : types_.at(types[at])) add_types(type->begin, type->end);
+    }
+    return types;
+  }
+
   void add(const Declaration& each) {
     if (is_one_of(tokens_[each.begin], " static_assert _Static_assert ")) return;
     std::vector<std::string_view> keys = keys_of(each);
@@ -186,8 +222,13 @@ class Sameness::TextReader {
     for (std::size_t at = each.begin; at < each.end; ++at) {
       const std::string_view token = tokens_[at];
       mix(digest, token);
-      if (is_word(token) && words.insert(token).second)
+      if (tells_lines_) mix_digest(digest, tokens_.list[at].at.line);
+      if (is_word(token) && words.insert(token).second) {
         has_vector |= is_vector_attribute(token) || wide_types_.count(token) != 0;
+        // An overload counts only if it comes first.
+        const auto earlier = declared_so_far_.find(token);
+        mix_digest(digest, earlier != declared_so_far_.end() ? earlier->second : 0);
+      }
       if (!names_symbols || token.front() != '"') continue;
       for_each_word(token, [&](std::string_view symbol) {
         for (const std::string_view name : identifiers_in(symbol)) {
@@ -205,6 +246,8 @@ class Sameness::TextReader {
     for (auto packing = std::prev(tokens_.packings.upper_bound(each.begin));
          packing != tokens_.packings.end() && packing->first < each.end; ++packing)
       mix(digest, packing->second);
+    for (const std::string_view name : each.names)
+      declared_so_far_[name] += name != "operator" ? 1 : 0;
     record(std::move(keys), digest, words, has_vector);
   }
 
@@ -220,7 +263,10 @@ class Sameness::TextReader {
   const Tokens& tokens_;
   const NameSet& wide_types_;
   bool is_c_;
-  Names types_;
+  bool tells_lines_ = false;
+  std::unordered_map<std::string_view, std::vector<const Declaration*>> types_;
+  Names externs_;
+  std::unordered_map<std::string_view, std::size_t> declared_so_far_;
   std::vector<std::size_t> blocks_ = {0};    // the digests of those that are open
   std::vector<std::size_t> settings_ = {0};  // likewise, of the options that pragmas have pushed
   std::size_t at_ = 0;
@@ -263,7 +309,8 @@ Difference Sameness::between(std::size_t isa, std::size_t other) const {
           : ours && theirs &&
                 (survey_.readings()[*ours].tokens.files.front().empty() !=
                  survey_.readings()[*theirs].tokens.files.front().empty());
-  if (is_unknown || flags_for(job_.options, a) != flags_for(job_.options, b))
+  if (is_unknown || survey_.text().asks_the_compiler ||
+      flags_for(job_.options, a) != flags_for(job_.options, b))
     difference.names_.insert(Difference::everything);
   if (!ours || !theirs || difference.is_in_everything()) return difference;
 

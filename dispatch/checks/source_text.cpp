@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_set>
 
 #include "dispatch/checks/wide_vectors.hpp"
 #include "support/files.hpp"
@@ -45,6 +46,12 @@ class Scanner {
       first_letters_[static_cast<unsigned char>(name[0])] = true;
     first_letters_['u'] = first_letters_['v'] = first_letters_['e'] = first_letters_['_'] = true;
     first_letters_['V'] = first_letters_['n'] = first_letters_['o'] = true;
+    for (const std::string_view name : differing_) {
+      if (!job.options.plan || !starts_with(name, "__") || !ends_with(name, "__")) continue;
+      pieces_.insert(
+          {name.substr(2), name.substr(0, name.size() - 2), name.substr(2, name.size() - 4)});
+    }
+    if (job.options.plan) pieces_.insert({"__ARM_FEATURE_", "ARM_FEATURE_", "__ARM_FEATURE"});
     has_wider_isa_ = std::any_of(job.set.isas.begin(), job.set.isas.end(), [&](const Isa& isa) {
       return vector_bytes(isa) > baseline_bytes_;
     });
@@ -59,14 +66,13 @@ class Scanner {
   void add(std::string_view text, bool is_header) {
     found.may_emit_for_others = found.may_emit_for_others || may_instantiate_explicitly(text);
     for_each_word(text, [&](std::string_view word) {
-      if (!first_letters_[static_cast<unsigned char>(word[0])]) return;
       const auto at = static_cast<std::size_t>(word.data() - text.data());
+      if (!pieces_.empty()) look_closer(text, at, word, is_header);
+      if (!first_letters_[static_cast<unsigned char>(word[0])]) return;
       const bool asks_for_builtin =
           word == builtin_test && contains(text.substr(at, 40), "__builtin_ia32");
-      const bool is_untold =
-          asks_for_builtin || may_paste_a_macro(word, text.substr(at + word.size()));
-      if (differing_.count(word) != 0 || is_untold) {
-        found.tested.emplace(is_untold ? "ISAKIT_ISA" : word);
+      if (differing_.count(word) != 0 || asks_for_builtin) {
+        found.tested.emplace(asks_for_builtin ? "ISAKIT_ISA" : word);
         found.headers_test |= is_header;
       } else if (word == "used" || word == "__used__") {
         const std::string_view before = trim(text.substr(0, at));
@@ -84,15 +90,25 @@ class Scanner {
   SourceText found;
 
  private:
-  // As `__##name##__` may.
-  bool may_paste_a_macro(std::string_view word, std::string_view rest) const {
-    rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
-    if (!starts_with(rest, "##") || !starts_with(word, "__")) return false;
-    const auto next = differing_.lower_bound(word);
-    return next != differing_.end() && starts_with(*next, word);
+  // Under a plan, a test that is missed is a path that is lost. So the preprocessor is also asked
+  // wherever a macro could put one together.
+  void look_closer(std::string_view text, std::size_t at, std::string_view word, bool is_header) {
+    const bool is_piece = pieces_.count(word) != 0 || starts_with(word, "__builtin_ia32") ||
+                          starts_with(word, "__builtin_aarch64");
+    const std::string_view before =
+        trim(text.substr(at - std::min<std::size_t>(at, 12), std::min<std::size_t>(at, 12)));
+    const bool asks = ends_with(word, "_lock_free") || word == "FP_CONTRACT" ||
+                      word == "fp_contract" || word == "metadirective" ||
+                      (word == "variant" && ends_with(before, "declare")) ||
+                      (word == "contract" && ends_with(before, "fp"));
+    if ((!is_piece && !asks) || is_in_comment(text, at)) return;
+    found.asks_the_compiler |= asks;
+    if (is_piece) found.tested.emplace("ISAKIT_ISA");
+    found.headers_test |= is_piece && is_header;
   }
 
   NameSet differing_;
+  std::unordered_set<std::string_view> pieces_;  // that could be pasted into those names
   int baseline_bytes_;
   bool has_wider_isa_ = false;
   std::array<bool, 256> first_letters_{};  // of the words that matter

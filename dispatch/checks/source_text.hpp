@@ -14,6 +14,8 @@ struct SourceText {
   bool may_emit_for_others = false;
   bool may_use_wide_vectors = false;
   bool stops_optimisation = false;  ///< of some function's callers, as `noipa` does
+  /// About the ISA, with no macro: as `is_always_lock_free` does. Looked for only under a plan.
+  bool asks_the_compiler = false;
   NameSet wide_types = {};  ///< the toolchain's vector types that are wider than the baseline's
 };
 

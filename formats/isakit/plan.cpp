@@ -130,7 +130,8 @@ DispatchPlan parse_plan(std::string_view bytes) {
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     try {
-      parser.read(trim(line));
+      parser.read(
+          trim(line.substr(starts_with(line, "\xef\xbb\xbf") ? 3 : 0)));  // where plans were joined
     } catch (const Error& error) {
       throw Error("line " + std::to_string(number) + ": " + error.what());
     }

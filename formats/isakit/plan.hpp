@@ -20,6 +20,9 @@ struct DispatchPlan {
   /// As a source, whichever defines the function. As a function, all of the source's.
   static constexpr std::string_view any = "*";
 
+  /// A local symbol of each object that was built with a plan.
+  static constexpr std::string_view mark = "isakit.planned";
+
   using Functions = std::map<std::string, std::vector<PlannedIsa>, std::less<>>;
   std::map<std::string, Functions, std::less<>> sources;
 };

@@ -100,8 +100,7 @@ std::string likely_cause(const std::map<Spot, int>& spots) {
                        [&](const std::string& text) { return matches_any(globs, text); });
   };
   Words sentences;
-  if (!has_own_code)
-    sentences.emplace_back("It has the same code at each ISA, or this build's plan left it out.");
+  if (!has_own_code) sentences.emplace_back("It has the same code at each ISA.");
   if (has(products) && has(sums) && !has(fused)) {
     sentences.emplace_back(
         "It multiplies and adds with contraction off: -ffp-contract=fast allows FMA, and results "

@@ -38,6 +38,7 @@ void CodeFile::read_symbols(const ElfFile& file) {
   std::string_view source;
   for (const ElfSymbol& symbol : file.symbols(*table)) {
     if (symbol.type == Symbol::file) source = symbol.name.substr(symbol.name.rfind('/') + 1);
+    has_plan_ |= symbol.name == DispatchPlan::mark;
     const Region* const region = image().region_at(symbol.value);
     if (symbol.type != Symbol::function || symbol.size == 0 || region == nullptr || !region->role)
       continue;

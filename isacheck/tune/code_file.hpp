@@ -35,6 +35,7 @@ class CodeFile {
 
   bool follows_a_call(std::uint64_t address) const;
 
+  bool was_built_with_a_plan() const { return has_plan_; }
   bool has_symbols() const { return has_symbols_; }
 
   /// Null in a stripped file, and between functions.
@@ -61,7 +62,8 @@ class CodeFile {
   std::optional<Image> image_;
   std::vector<elf::ProgramHeader> segments_;
   std::vector<FunctionSymbol> functions_;  // in isakit's sections, by address
-  bool has_symbols_ = false;               // of the variants
+  bool has_plan_ = false;
+  bool has_symbols_ = false;  // of the variants
   std::string_view debug_strings_;
   mutable std::map<std::string, Callers> callers_;
 };

@@ -151,6 +151,18 @@ class Judge {
     }
   }
 
+  // Whether it would be rash to advise against the ISA.
+  bool may_hide_a_gain(std::size_t rung) const {
+    constexpr double worth_having = 1.15;
+    return profile_.has_plan ||
+           std::all_of(measured_.begin(), measured_.end(), [&](std::size_t lower) {
+             if (!is_below(lower, rung)) return true;
+             const Change whole = statistics_.whole(lower, rung);
+             return whole.before > least_whole_gain * whole.after &&
+                    whole.before * (1 + whole.relative_noise) > worth_having * whole.after;
+           });
+  }
+
   Outcome judge(std::size_t rung) {
     for (const std::size_t lower : measured_) {
       if (is_below(lower, rung) && statistics_.whole(lower, rung).is_slower(least_whole_gain))
@@ -160,7 +172,8 @@ class Judge {
     for (const auto& [begin, end] : sources_) try_together(begin, end, rung);
     try_together(0, units_.size(), rung);
     const auto gains = [&](const Unit& unit) { return unit.gains.count(rung) != 0; };
-    if (std::none_of(units_.begin(), units_.end(), gains)) return Outcome::no_gain;
+    if (std::none_of(units_.begin(), units_.end(), gains))
+      return may_hide_a_gain(rung) ? Outcome::unclear : Outcome::no_gain;
     // Work that moves to another source shows as a gain in the one that it left.
     for (Unit& unit : units_) {
       if (comes_and_goes(unit.functions.front()) && statistics_.samples(unit.functions, 0) == 0 &&
@@ -179,7 +192,8 @@ class Judge {
         const std::optional<std::size_t> selected = select_isa(function.isas, each.isa.features);
         if (selected.value_or(0) == 0) continue;
         const Isa& isa = function.isas[selected.value_or(0)];
-        if (unit.gains.count(rung) != 0 || (!each.can_run && isa == each.isa))
+        if (unit.gains.count(rung) != 0 ||
+            (!each.can_run && isa == each.isa && !is_spare(profile_, rung)))
           add(function, {isa, each.can_run}, plan);
       }
     }
@@ -202,6 +216,13 @@ class Judge {
 };
 
 }  // namespace
+
+bool is_spare(const Profile& profile, std::size_t rung) {
+  const Rung& each = profile.rungs[rung];
+  const std::vector<Isa> usual = default_isas(each.isa.arch);
+  return profile.rungs.size() > usual.size() && each.bytes == 0 && each.runs.empty() &&
+         std::count(usual.begin(), usual.end(), each.isa) == 0;
+}
 
 Gains find_gains(const Profile& profile) { return Judge(profile).run(); }
 

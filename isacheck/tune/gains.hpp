@@ -9,7 +9,15 @@ namespace isakit::tune {
 /// The least that counts for the whole run. Code that only moves in memory can differ by as much.
 constexpr double least_whole_gain = 1.02;
 
-enum class Outcome : std::uint8_t { baseline, gains, no_gain, slower, no_code, unmeasured };
+enum class Outcome : std::uint8_t {
+  baseline,
+  gains,
+  no_gain,
+  unclear,
+  slower,
+  no_code,
+  unmeasured
+};
 
 struct IsaResult {
   Outcome outcome = Outcome::unmeasured;
@@ -30,6 +38,9 @@ struct Gains {
   std::vector<Unit> gaining, not_gaining;  ///< the hottest first
   DispatchPlan plan;
 };
+
+/// One of a long list, such as `auto`, for which nothing was compiled.
+bool is_spare(const Profile& profile, std::size_t rung);
 
 Gains find_gains(const Profile& profile);
 

@@ -7,7 +7,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr const char* outcome_names[] = {"baseline", "gains",   "no-gain",
+constexpr const char* outcome_names[] = {"baseline", "gains",   "no-gain",   "unclear",
                                          "slower",   "no-code", "unmeasured"};
 
 Json gain_json(const std::optional<Change>& change) {

@@ -173,6 +173,7 @@ class Tally {
               1.0 * count / timing.all_samples / static_cast<double>(it_.runs[position].size());
           continue;
         }
+        it_.profile.has_plan |= spot.file->was_built_with_a_plan();
         refuse_lost_cap(rung.isa, *spot.file, *role);
         timing.samples.resize(std::max(timing.samples.size(), *id + 1));
         rung.variants.resize(std::max(rung.variants.size(), *id + 1));

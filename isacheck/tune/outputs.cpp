@@ -31,8 +31,12 @@ bool has_a_steady_difference(const std::vector<std::vector<Lines>>& words, std::
 }
 
 Lines words_of(std::optional<std::string_view> line) {
-  Lines words = line ? split(*line, ' ') : Lines{"\n"};
-  words.erase(std::remove(words.begin(), words.end(), ""), words.end());
+  if (!line) return {"\n"};
+  Lines words;
+  for (std::size_t at = 0, end = 0; at < line->size(); at = end + 1) {
+    end = std::min(line->find_first_of(" \t,;=|()", at), line->size());
+    if (end != at) words.push_back(line->substr(at, end - at));
+  }
   return words;
 }
 

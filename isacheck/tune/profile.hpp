@@ -32,6 +32,7 @@ struct Rung {
 struct Profile {
   std::vector<HotFunction> functions;
   std::vector<Rung> rungs;  ///< each after those that it includes; the first was run
+  bool has_plan = false;    ///< the build had one, so some code had no chance to gain
 };
 
 }  // namespace isakit::tune

@@ -12,7 +12,7 @@
 namespace isakit::tune {
 namespace {
 
-constexpr std::size_t most_shown_units = 15;
+constexpr std::size_t most_shown_units = 15, longest_list = 80;
 
 std::string bar(double value, double largest, int width, bool is_good, const Style& style) {
   const int length = std::clamp(static_cast<int>(std::lround(width * value / largest)), 1, width);
@@ -25,6 +25,11 @@ std::string bar(double value, double largest, int width, bool is_good, const Sty
 std::string gain_text(const Change& change) {
   const auto ratio = ratio_of(change);
   if (!ratio) return change.before == 0 ? "runs only there" : "too quick to be seen";
+  constexpr double lopsided = 0.25;
+  const double spread = 1 + change.relative_noise;
+  if (change.relative_noise > lopsided)
+    return fmt::format("{:5.2f}x ({:.1f} to {:.1f})", ratio->first, ratio->first / spread,
+                       ratio->first * spread);
   return fmt::format("{:5.2f}x ± {:.2f}", ratio->first, ratio->second);
 }
 
@@ -42,6 +47,8 @@ std::string_view remark_on(const IsaResult& result) {
                                                                        : "keep: only parts gain";
     case Outcome::no_gain:
       return "drop: no gain";
+    case Outcome::unclear:
+      return "no gain that this run could show";
     case Outcome::slower:
       return "drop: slower";
     case Outcome::no_code:
@@ -56,7 +63,10 @@ class Writer {
  public:
   Writer(const Report& report, const Style& style)
       : report_(report), rungs_(report.profile.rungs), gains_(report.gains), style_(style) {
-    for (const Rung& rung : rungs_) name_width_ = std::max(name_width_, rung.isa.name.size());
+    constexpr std::size_t widest = 24;
+    for (const Rung& rung : rungs_) {
+      if (rung.isa.name.size() <= widest) name_width_ = std::max(name_width_, rung.isa.name.size());
+    }
   }
 
   std::string text() const {
@@ -68,6 +78,14 @@ class Writer {
 
  private:
   std::string heading(std::string_view title) const { return "\n" + style_.bold(title) + "\n"; }
+
+  // A long name gets a line of its own.
+  std::string label(std::size_t rung, std::size_t indent) const {
+    const std::string& name = rungs_[rung].isa.name;
+    return std::string(indent, ' ') +
+           (name.size() <= name_width_ ? fmt::format("{:{}}  ", name, name_width_)
+                                       : name + "\n" + std::string(indent + name_width_ + 2, ' '));
+  }
 
   std::string headline() const {
     const std::string command = short_name(join(report_.command, " "));
@@ -106,14 +124,18 @@ class Writer {
 
   std::string isa_table() const {
     constexpr int width = 24;
+    std::size_t spare = 0;
     double largest = 1;
     for (const IsaResult& result : gains_.isas) largest = std::max(largest, gain_of(result.whole));
     std::string text = heading(fmt::format("{:{}}  {:>7}  {:>4}  {:>8}  Speed of the whole program",
                                            "ISA", name_width_ + 2, "Code", "Runs", "Time"));
     for (std::size_t at = 0; at < rungs_.size(); ++at) {
       const IsaResult& result = gains_.isas[at];
-      text += fmt::format("  {:{}}  {:>7}  ", rungs_[at].isa.name, name_width_,
-                          size_text(rungs_[at].bytes));
+      if (is_spare(report_.profile, at)) {
+        ++spare;
+        continue;
+      }
+      text += fmt::format("{}{:>7}  ", label(at, 2), size_text(rungs_[at].bytes));
       if (result.whole) {
         text += fmt::format(
             "{:4}  {:6.3f} s  {} {:13}  ", rungs_[at].runs.size(), result.whole->after,
@@ -122,7 +144,8 @@ class Writer {
       }
       text += std::string(remark_on(result)) + "\n";
     }
-    return text;
+    return spare == 0 ? text
+                      : text + fmt::format("  and {} more, with no code of their own\n", spare);
   }
 
   std::string title_of(const Unit& unit) const {
@@ -136,8 +159,10 @@ class Writer {
     const std::string& file = report_.profile.functions[unit.functions.front()].file;
     if (sources.empty()) sources = {"any source of " + printable(file.substr(file.rfind('/') + 1))};
     const std::string share =
-        unit.share == 0 ? ""
-                        : fmt::format(", {:.0f}% of the time", std::max(1.0, 100 * unit.share));
+        unit.share == 0
+            ? ""
+            : fmt::format(", {}{:.0f}% of the {}time", unit.gains.empty() ? "up to " : "",
+                          std::max(1.0, 100 * unit.share), unit.gains.empty() ? "" : "baseline's ");
     return fmt::format("  {} ({}){}\n", listed(names, "and"), join(sources, ", "), share);
   }
 
@@ -155,7 +180,7 @@ class Writer {
       text += title_of(gains_.gaining[at]);
       for (const auto& [rung, change] : gains_.gaining[at].gains) {
         text += fmt::format(
-            "    {:{}}  {}{}\n", rungs_[rung].isa.name, name_width_,
+            "{}{}{}\n", label(rung, 4),
             ratio_of(change) ? bar(gain_of(change), largest, width, true, style_) + " " : "",
             gain_text(change));
       }
@@ -185,17 +210,16 @@ class Writer {
   std::string advice() const {
     std::string text;
     const Words dropped = report_.isas(true);
-    if (gains_.gaining.empty()) {
-      text = wrapped(
-          "No function gains on this workload, so the plan is empty: with it, only the sources "
-          "that test the ISA are dispatched.",
-          0);
-    } else if (!dropped.empty()) {
-      text = wrapped(
-          fmt::format("The plan drops {}. Code that tests the ISA is still compiled for each; to "
-                      "stop that too, use --isas {}.",
-                      listed(dropped, "and"), join(report_.isas(false), ",")),
-          0);
+    if (gains_.gaining.empty())
+      text = wrapped("No function gains on this workload, so the plan is empty.", 0);
+    if (!dropped.empty()) {
+      const std::string rest = join(report_.isas(false), ",");
+      text += wrapped(fmt::format("The plan drops {}, but code that tests the ISA is still "
+                                  "compiled and run there. To stop that too, {}.",
+                                  listed(dropped, "and"),
+                                  rest.size() < longest_list ? "use --isas " + rest
+                                                             : "shorten the list of ISAs"),
+                      0);
     }
     if (!report_.plan_file) return text + "To write the plan, add -o isakit.plan.\n";
     return text + wrapped("The plan is in " + quoted(*report_.plan_file) +

@@ -32,6 +32,15 @@ void check_destination(const fs::path& plan, const Words& program) {
                   [&](const std::string& word) { return fs::equivalent(plan, word, ignored); })) {
     throw Error(quoted(plan.u8string()) + " is part of the workload. Give -o another file.");
   }
+  if (!fs::is_regular_file(plan, ignored) ||
+      contains(lower_case(plan.filename().u8string()), "plan"))
+    return;
+  try {
+    read_plan(plan);
+  } catch (const Error&) {
+    throw Error(quoted(plan.u8string()) +
+                " is there, and is no plan. Give -o another file, or remove that one.");
+  }
 }
 
 // A new date would rebuild every source.
@@ -67,6 +76,11 @@ Report make_report(const TuneCommand& command, const Measurement& measurement, c
   }
   std::stable_sort(report.elsewhere.begin(), report.elsewhere.end(),
                    [](auto& a, auto& b) { return a.second > b.second; });
+  if (measurement.profile.has_plan) {
+    report.notes.emplace_back(
+        "This build had a plan, and what that left out cannot gain. To tune anew, build without "
+        "it.");
+  }
   if (outputs.varies)
     report.notes.emplace_back(
         "Some of the output changes from run to run, and only the rest was compared.");

@@ -29,6 +29,8 @@ def folder(tmp_path):
         ("[other.c]\nhot: x86-64-v3", 1, {}),
         ("[b.c]\nhot: x86-64-v3", 1, {}),
         ("[a b.c]\nhot: x86-64-v3 x86-64-v4?", 3, {"hot": {1, 3, 4}}),
+        ("[.\\a b.c]\nhot: avx2", 2, {"hot": {1, 3}}),
+        ("[*.c]\nhot: avx2", 2, {"hot": {1, 3}}),
         ("[*]\nhot: avx2", 2, {"hot": {1, 3}}),
         ("[*]\nother: avx2", 1, {}),
         ("[a b.c]\nhot: sse4\ncold: avx2", 3, {"hot": {1, 2}, "cold": {1, 3}}),

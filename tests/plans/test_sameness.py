@@ -15,6 +15,11 @@ int main(void) { printf("%d", value()); }
 
 # A header, and the rest of a source whose value() follows the ISA without saying so.
 IN_C = {
+    "line": (
+        "#if __AVX2__\n#define AT\nenum { n = __builtin_LINE() };\n#else\n"
+        "enum { n = __builtin_LINE() };\n#endif",
+        "int value(void) { return n; }",
+    ),
     "macro": ("", "int value(void) { return WIDTH; }"),
     "enum": ("enum { lanes = WIDTH };", "int value(void) { return lanes; }"),
     "type": (
@@ -48,6 +53,33 @@ IN_C = {
     ),
 }
 IN_CPP = {
+    "literal": (
+        'typedef unsigned long long big; inline int operator""_w(big) { return WIDTH; }',
+        "int value() { return 1_w; }",
+    ),
+    "operator of an alias": (
+        "struct N {}; typedef N M; inline int operator+(M, M) { return WIDTH; }",
+        "int value() { return N() + N(); }",
+    ),
+    "operator by conversion": (
+        "struct N {}; struct M { M(N) {} }; inline int operator+(M, M) { return WIDTH; }",
+        "int value() { return N() + N(); }",
+    ),
+    "parameter named as a type": (
+        "struct T {}; struct N {}; template <class T> int operator-(T, T) { return WIDTH; }",
+        "int value() { return N() - N(); }",
+    ),
+    "member of a specialisation": (
+        "int n; template <class> struct N; template <> struct N<int> { static inline int it = n = "
+        "WIDTH; };",
+        "int value() { return n; }",
+    ),
+    "order": (
+        "inline int get(long) { return 1; }\n#if __AVX2__\ninline int get(int) { return 2; }\n"
+        "#endif\ninline int call() { return get(0); }\n#if !__AVX2__\n"
+        "inline int get(int) { return 2; }\n#endif",
+        "int value() { return call(); }",
+    ),
     "friend": (
         "int get(); struct N { friend int get() { return WIDTH; } };",
         "int value() { return get(); }",
@@ -146,14 +178,24 @@ def test_the_name_of_the_isa_follows_it(tmp_path):
     assert variants_of(tmp_path / "planned.o") == {"hot": {1}, "name": {1, 2, 3, 4}}
 
 
-def test_a_macros_name_may_be_pasted(tmp_path):
+@pytest.mark.parametrize(
+    ("header", "test"),
+    [
+        ("#define HAS(x) __##x##__", "HAS(AVX2)"),
+        ("#define JOIN(a, b, c) a##b##c", "JOIN(__, AVX2, __)"),
+        ("#define HAS(x) __has_builtin(x)", "HAS(__builtin_ia32_pmulld256)"),
+    ],
+)
+def test_a_macro_may_put_the_test_together(tmp_path, header, test):
     write(
-        tmp_path,
-        "a.c",
-        "#define HAS(x) __##x##__",
-        "int value(void) {\n#if HAS(AVX2)\nreturn 2;\n#endif\nreturn 1; }",
+        tmp_path, "a.c", header, f"int value(void) {{\n#if {test}\nreturn 2;\n#endif\nreturn 1; }}"
     )
     check(tmp_path, "a.c", ["gcc", "-O2"])
+
+
+def test_the_compiler_may_be_asked_with_no_macro(tmp_path):
+    write(tmp_path, "a.c", "", "int value(void) { return __atomic_always_lock_free(16, 0); }")
+    check(tmp_path, "a.c", ["clang-19", "-O2"])
 
 
 def test_a_header_that_only_a_higher_isa_reads_may_test_more(tmp_path):
@@ -184,6 +226,12 @@ def test_what_a_source_does_not_use_does_not_count(tmp_path, name, compiler):
     #endif"""
     write(tmp_path, name, WIDTH + header, "int value(void) { return 1; }")
     assert compile_planned(tmp_path, [compiler, "-O3"], name, "") == 1
+
+
+def test_a_constant_that_other_sources_see_is_still_refused(tmp_path):
+    write(tmp_path, "a.cpp", WIDTH + "extern const int n; constexpr int n = WIDTH;", "")
+    with pytest.raises(AssertionError, match="isacc: a.cpp: 'n'"):
+        compile_planned(tmp_path, ["g++", "-O2"], "a.cpp", "")
 
 
 def test_only_the_isas_that_differ_are_compiled(tmp_path):

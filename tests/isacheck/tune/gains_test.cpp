@@ -74,7 +74,7 @@ TEST_CASE("noise is seldom taken for a gain") {
 TEST_CASE("a gain counts only where the noise lets it show") {
   const std::vector<Part> parts = {{"f", "a.c", {1, 1, 0.9}}};
   CHECK(find_gains(simulate(parts, 0.01)).isas[2].outcome == Outcome::gains);
-  CHECK(find_gains(simulate(parts, 0.2)).isas[2].outcome == Outcome::no_gain);
+  CHECK(find_gains(simulate(parts, 0.2)).gaining.empty());
 }
 
 TEST_CASE("the same code does not gain") {

@@ -101,7 +101,7 @@ def test_a_template_in_a_python_module_is_traced_to_its_source(tmp_path):
     build(tmp_path, {"m.cpp": source}, *flags, compiler="g++", output="m.so")
     text = tune(tmp_path, sys.executable, "-S", "-c", "import m", options=()).stdout
     assert plan_in(tmp_path).endswith("[m.cpp]\nn::quick: x86-64-v3 x86-64-v4+amx-tile?\n")
-    for words in ("times as fast at x86-64-v3", "█", "±", "n::quick (m.cpp)", "unmeasured"):
+    for words in ("times as fast at x86-64-v3", "█", "n::quick (m.cpp)", "unmeasured"):
         assert words in text
     assert "Warning" not in text
 
@@ -141,11 +141,20 @@ def test_a_workload_that_tells_nothing_leaves_the_plan(app, tmp_path, script, wo
     assert (done.stdout, (tmp_path / "plan").read_text()) == ("", "as it was")
 
 
+def test_a_build_with_a_plan_gets_a_note_and_no_advice_to_drop(tmp_path):
+    (tmp_path / "old").write_text("")
+    (tmp_path / "a.c").write_text(SPIN + "int main(void) { SPIN(150000000) }")
+    run(ISACC, ISAS, "--plan=old", "gcc", "-O2", "a.c", "-o", "app", cwd=tmp_path)
+    report = json.loads(tune(tmp_path, "./app").stdout)
+    assert "had a plan" in report["notes"][0]
+    assert report["isas"][1]["outcome"] != "no-gain"
+
+
 def test_a_workload_that_missed_a_pipe_is_told_so(app, tmp_path):
     assert "redirect it from a file" in tune(tmp_path, app, status=2, stdin=subprocess.PIPE).stderr
 
 
-@pytest.mark.parametrize("plan", ["no/such/folder", ".", "app"])
+@pytest.mark.parametrize("plan", ["no/such/folder", ".", "app", "main.c"])
 def test_a_plan_goes_only_where_it_can_and_harms_nothing(app, plan):
     before = app.read_bytes()
     said = run(ISACHECK, "tune", "-o", plan, "--", app, TURNS, cwd=app.parent, status=2).stderr
