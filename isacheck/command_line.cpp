@@ -27,7 +27,7 @@ constexpr const char* tune_footer = R"(Example:
   isacheck tune -o isakit.plan -- ./bench data.bin    a fat build with symbols, and no plan
   make CC="isacc --plan $PWD/isakit.plan gcc"
 
-The workload should take about a second. It is run some 18 times, with its output hidden.
+The workload should take about a second. It is run some 19 times, with its output hidden.
 
 Exit status: 0 with a report; 2 if the workload fails, is too short or runs no dispatched code.)";
 

@@ -158,8 +158,7 @@ class Judge {
            std::all_of(measured_.begin(), measured_.end(), [&](std::size_t lower) {
              if (!is_below(lower, rung)) return true;
              const Change whole = statistics_.whole(lower, rung);
-             return whole.before > least_whole_gain * whole.after &&
-                    whole.before * (1 + whole.relative_noise) > worth_having * whole.after;
+             return whole.before * (1 + whole.relative_noise) > worth_having * whole.after;
            });
   }
 

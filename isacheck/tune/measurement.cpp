@@ -123,10 +123,8 @@ std::vector<std::size_t> rungs_to_run(const std::vector<Rung>& rungs) {
 // A slow ISA needs fewer runs to be told from the others, so the time goes to those that still fit.
 class Schedule {
  public:
-  Schedule(std::vector<std::size_t> rungs, double one_run, std::optional<int> rounds)
-      : rungs_(std::move(rungs)),
-        rounds_(rounds),
-        seconds_left_(std::max(time_in_runs * one_run, least_seconds) - one_run) {}
+  Schedule(std::vector<std::size_t> rungs, double first_run, std::optional<int> rounds)
+      : rungs_(std::move(rungs)), rounds_(rounds), one_run_(first_run), spent_(first_run) {}
 
   /// Runs go up the ISAs and down again, so that a drift in the machine's speed favours none.
   template <class RunAt>
@@ -135,22 +133,25 @@ class Schedule {
       for (const std::size_t rung : rungs_) {
         const std::vector<Run>& before = runs[rung];
         const bool is_owed = before.empty() || (rung == top_ && before.size() < fewest_at_the_top);
-        if (rounds_ || is_owed || before.back().seconds < seconds_left_)
-          seconds_left_ -= run_at(rung, round, seconds_left_);
+        const double left = std::max(time_in_runs * one_run_, least_seconds) - spent_;
+        if (!rounds_ && !is_owed && before.back().seconds >= left) continue;
+        const double seconds = run_at(rung, round, left);
+        spent_ += seconds;
+        if (rung == top_) one_run_ = std::min(one_run_, seconds);
       }
       std::reverse(rungs_.begin(), rungs_.end());
     }
   }
 
  private:
-  static constexpr double time_in_runs = 18, least_seconds = 5;
+  static constexpr double time_in_runs = 19, least_seconds = 5;
   static constexpr int most_rounds = 12;
   static constexpr std::size_t fewest_at_the_top = 3;
 
   std::vector<std::size_t> rungs_;
   std::size_t top_ = rungs_.back();
   std::optional<int> rounds_;
-  double seconds_left_;
+  double one_run_, spent_;
 };
 
 // Sorts the samples by function.

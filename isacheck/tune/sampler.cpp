@@ -104,15 +104,16 @@ class Workload::Sampler : public run::Engine, public run::Observer {
     for (std::size_t looks = std::min(processes.size(), most_looks); looks != 0; --looks, ++next) {
       if (next == processes.end()) next = processes.begin();
       last_looked_at_ = next->first;
-      if (next->second != 0 && run::thread_state(next->first).is_running)
+      if (next->second != 0 && !awaits_call(next->first) &&
+          run::thread_state(next->first).is_running)
         ptrace(PTRACE_INTERRUPT, next->first, nullptr, nullptr);
     }
   }
 
   void on_interrupt(run::Tracee& tracee) override {
     if (!tracee.has_host_registers()) return;
-    run::HostRegisters host = tracee.registers();
-    if (run::restart_interrupted_call(host)) tracee.set_registers(host);
+    const run::HostRegisters host = tracee.registers();
+    hide_the_stop(tracee, host);
     const run::Registers registers = run::portable(host);
     Memory& memory = memories_[tracee.process()];
     // A library may be unloaded, and another take its place.
@@ -127,6 +128,18 @@ class Workload::Sampler : public run::Engine, public run::Observer {
     ++result.samples[spot];
   }
 
+  bool awaits_call(pid_t thread) const override { return short_writes_.count(thread) != 0; }
+
+  void on_awaited_call(run::Tracee& tracee) override {
+    const auto first = short_writes_.find(tracee.thread());
+    const auto whole = first != short_writes_.end()
+                           ? run::after_whole_write(first->second, tracee.registers())
+                           : std::nullopt;
+    if (!whole) return;
+    short_writes_.erase(first);
+    tracee.set_registers(*whole);
+  }
+
   const std::string output, errors;
   Run result;
 
@@ -139,6 +152,17 @@ class Workload::Sampler : public run::Engine, public run::Observer {
     std::vector<Area> areas;  // of code, in order
     int age = 0;
   };
+
+  // A thread that runs may be in a system call, which the stop cuts short. Many programs take that
+  // for a failure.
+  void hide_the_stop(run::Tracee& tracee, run::HostRegisters registers) {
+    if (const auto rest = run::rest_of_short_write(registers)) {
+      short_writes_[tracee.thread()] = registers;
+      tracee.set_registers(*rest);
+    } else if (run::restart_interrupted_call(registers)) {
+      tracee.set_registers(registers);
+    }
+  }
 
   static Memory memory_of(pid_t thread) {
     Memory memory;
@@ -197,6 +221,7 @@ class Workload::Sampler : public run::Engine, public run::Observer {
   Workload& workload_;
   const std::string& isa_;
   std::map<pid_t, Memory> memories_;
+  std::map<pid_t, run::HostRegisters> short_writes_;  // whose rest is being written
   pid_t first_process_ = 0, last_looked_at_ = 0;
   Clock::time_point start_;
 };

@@ -40,19 +40,20 @@ struct Statistics::Estimate {
   double mean = 0, of_runs = 0, of_sampling = 0, of_machine = 0;
 };
 
-Statistics::Statistics(const Profile& profile) {
-  // Other work on the machine only ever slows a run, so the slowest says least.
-  constexpr std::size_t enough_to_spare_one = 5;
+// Other work on the machine only ever slows a run, so times come from the quicker half. Those lie
+// closer together than their mean does to the truth: by half, in variance, if the noise is normal.
+Statistics::Statistics(const Profile& profile) : profile_(profile) {
   for (const Rung& rung : profile.rungs) {
     Runs& runs = runs_.emplace_back();
     for (const Timing& run : rung.runs) runs.push_back(&run);
-    std::sort(runs.begin(), runs.end(), [](auto* a, auto* b) { return a->seconds < b->seconds; });
-    if (runs.size() >= enough_to_spare_one) runs.pop_back();
     if (runs.empty()) continue;
+    std::sort(runs.begin(), runs.end(), [](auto* a, auto* b) { return a->seconds < b->seconds; });
+    if (runs.size() > 2) runs.resize((runs.size() + 1) / 2);
+    const double weight = runs.size() < rung.runs.size() ? 2 : 1;
     degrees_of_freedom_ += count_of(runs) - 1;
     for (const Timing* run : runs) {
-      clock_variance_ += square(run->seconds / mean_of(runs, &Timing::seconds) - 1);
-      cpu_variance_ += square(run->cpu_seconds / mean_of(runs, &Timing::cpu_seconds) - 1);
+      clock_variance_ += weight * square(run->seconds / mean_of(runs, &Timing::seconds) - 1);
+      cpu_variance_ += weight * square(run->cpu_seconds / mean_of(runs, &Timing::cpu_seconds) - 1);
     }
   }
   degrees_of_freedom_ = std::max(degrees_of_freedom_, 1.0);
@@ -70,40 +71,39 @@ Change Statistics::whole(std::size_t lower, std::size_t upper) const {
   return {before, after, std::min(before, after) * relative, relative};
 }
 
+// A slow run has the same shares as a quick one, so all of them count here.
 Statistics::Estimate Statistics::estimate(const FunctionIds& functions, std::size_t rung) const {
-  const Runs& runs = runs_[rung];
-  const double count = count_of(runs);
+  const std::vector<Timing>& runs = profile_.rungs[rung].runs;
+  const double count = static_cast<double>(runs.size()), seconds = cpu_seconds(rung);
   Estimate estimate;
   std::vector<double> times;
-  for (const Timing* run : runs) {
-    const double all = std::max(run->all_samples, 1), ours = samples_in(*run, functions);
-    times.push_back(run->cpu_seconds * ours / all);
+  for (const Timing& run : runs) {
+    const double all = std::max(run.all_samples, 1), ours = samples_in(run, functions);
+    times.push_back(seconds * ours / all);
     estimate.mean += times.back() / count;
-    estimate.of_sampling += square(run->cpu_seconds / all / count) * (1 + ours * (1 - ours / all));
+    estimate.of_sampling += square(seconds / all / count) * (1 + ours * (1 - ours / all));
   }
   for (const double time : times)
     estimate.of_runs += square(time - estimate.mean) / std::max(count - 1, 1.0) / count;
-  estimate.of_machine = cpu_variance_ / count;
+  estimate.of_machine = cpu_variance_ / count_of(runs_[rung]);
   return estimate;
 }
 
 Change Statistics::of(const FunctionIds& functions, std::size_t lower, std::size_t upper) const {
   const Estimate before = estimate(functions, lower), after = estimate(functions, upper);
   const double factor = student(for_a_function, degrees_of_freedom_);
-  // A few runs may agree by chance, so the noise is at least what theory expects.
-  const double expected =
-      std::hypot(for_a_function * std::sqrt(before.of_sampling + after.of_sampling),
-                 std::min(before.mean, after.mean) *
-                     std::expm1(factor * std::sqrt(before.of_machine + after.of_machine)));
-  const double seen = for_a_function * std::sqrt(before.of_runs + after.of_runs);
-  const auto relative = [&](const Estimate& each) {
-    if (each.mean == 0) return 0.0;
-    const double counted = square(for_a_function / each.mean);
-    return std::max(counted * each.of_runs,
-                    counted * each.of_sampling + square(factor) * each.of_machine);
+  // A few runs may agree by chance, so the noise of a share is at least what theory expects.
+  const auto of_share = [](const Estimate& each) {
+    return square(for_a_function) * std::max(each.of_runs, each.of_sampling);
   };
-  return {before.mean, after.mean, std::max(expected, seen),
-          std::sqrt(relative(before) + relative(after))};
+  const auto relative = [&](const Estimate& each) {
+    return each.mean == 0 ? 0 : of_share(each) / square(each.mean);
+  };
+  const double of_machine = std::expm1(factor * std::sqrt(before.of_machine + after.of_machine));
+  return {before.mean, after.mean,
+          std::sqrt(of_share(before) + of_share(after) +
+                    square(std::min(before.mean, after.mean) * of_machine)),
+          std::sqrt(relative(before) + relative(after) + square(of_machine))};
 }
 
 double Statistics::cpu_seconds(std::size_t rung) const {
@@ -112,7 +112,7 @@ double Statistics::cpu_seconds(std::size_t rung) const {
 
 int Statistics::samples(const FunctionIds& functions, std::size_t rung) const {
   int samples = 0;
-  for (const Timing* run : runs_[rung]) samples += samples_in(*run, functions);
+  for (const Timing& run : profile_.rungs[rung].runs) samples += samples_in(run, functions);
   return samples;
 }
 

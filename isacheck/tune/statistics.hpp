@@ -40,7 +40,8 @@ class Statistics {
   struct Estimate;
   Estimate estimate(const FunctionIds& functions, std::size_t rung) const;
 
-  std::vector<std::vector<const Timing*>> runs_;
+  const Profile& profile_;
+  std::vector<std::vector<const Timing*>> runs_;  // the quicker ones
   double degrees_of_freedom_ = 0;
   double clock_variance_ = 0, cpu_variance_ = 0;  // of one run, relative to its mean
 };

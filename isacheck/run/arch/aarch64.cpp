@@ -97,6 +97,11 @@ std::int64_t result_of_call(const HostRegisters& r) { return static_cast<std::in
 
 // The result has replaced the first argument.
 bool restart_interrupted_call(HostRegisters& /*r*/) { return false; }
+std::optional<HostRegisters> rest_of_short_write(const HostRegisters& /*r*/) { return {}; }
+std::optional<HostRegisters> after_whole_write(HostRegisters /*first*/,
+                                               const HostRegisters& /*rest*/) {
+  return {};
+}
 
 #endif
 

@@ -1,6 +1,7 @@
 // x86-64 programs under `isacheck run`, and such a machine as its host. The ptrace engine, which
 // only this architecture has, is in x86_64/.
 #include <fmt/core.h>
+#include <sys/syscall.h>
 
 #include <tuple>
 
@@ -157,6 +158,21 @@ bool restart_interrupted_call(HostRegisters& r) {
   if (static_cast<std::int64_t>(r.orig_rax) < 0 || result_of_call(r) != -EINTR) return false;
   r.rax = static_cast<std::uint64_t>(restart_unless_handled);
   return true;
+}
+
+std::optional<HostRegisters> rest_of_short_write(const HostRegisters& r) {
+  if ((r.orig_rax != SYS_write && r.orig_rax != SYS_sendto) || result_of_call(r) <= 0 ||
+      r.rax >= r.rdx)
+    return std::nullopt;
+  return about_to_call(r, r.rip - system_call_instruction.size(), static_cast<long>(r.orig_rax),
+                       {r.rdi, r.rsi + r.rax, r.rdx - r.rax, r.r10, r.r8, r.r9});
+}
+
+std::optional<HostRegisters> after_whole_write(HostRegisters first, const HostRegisters& rest) {
+  // A signal's handler has another stack pointer, and at a call's start there is no result yet.
+  if (rest.rsp != first.rsp || result_of_call(rest) == -ENOSYS) return std::nullopt;
+  first.rax += static_cast<std::uint64_t>(std::max<std::int64_t>(result_of_call(rest), 0));
+  return first;
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -37,5 +38,11 @@ std::int64_t result_of_call(const HostRegisters& r);
 /// Calls such as epoll_wait fail with EINTR when a tracer stops them. Gives whether `r` was changed
 /// so that this one starts again.
 bool restart_interrupted_call(HostRegisters& r);
+
+/// A write to a pipe or a socket comes back short instead. Gives the registers that write the rest.
+std::optional<HostRegisters> rest_of_short_write(const HostRegisters& r);
+
+/// Those of that write, once the call for the rest has returned `rest`; nothing at any other stop.
+std::optional<HostRegisters> after_whole_write(HostRegisters first, const HostRegisters& rest);
 
 }  // namespace isakit::run

@@ -149,9 +149,9 @@ std::uint64_t Tracee::scratch(std::size_t size) const {
   return (portable(registers()).stack_pointer() - red_zone - size) & ~std::uint64_t{15};
 }
 
-void Tracee::resume(int signal) {
+void Tracee::resume(int signal, bool to_system_call) {
   if (missed_a_group_stop_) request(PTRACE_INTERRUPT, thread_, nullptr, nullptr);
-  request(PTRACE_CONT, thread_, nullptr, long{signal});
+  request(to_system_call ? PTRACE_SYSCALL : PTRACE_CONT, thread_, nullptr, long{signal});
 }
 
 void Tracee::listen() { request(PTRACE_LISTEN, thread_, nullptr, nullptr); }

@@ -54,7 +54,8 @@ class Tracee {
   /// Memory below the stack that call()'s arguments may point to.
   std::uint64_t scratch(std::size_t size) const;
 
-  void resume(int signal = 0);
+  /// With `to_system_call`, it also stops where the next one starts or ends.
+  void resume(int signal = 0, bool to_system_call = false);
   /// Leaves it stopped as job control wants, until SIGCONT.
   void listen();
 

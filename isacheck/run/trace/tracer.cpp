@@ -103,7 +103,10 @@ class Tracer {
     const int signal = WSTOPSIG(event.status);
     switch (event.kind()) {
       case 0:
-        return tracee.resume(signal_to_deliver(tracee));
+        if (!event.is_system_call())
+          return tracee.resume(signal_to_deliver(tracee), observer_.awaits_call(event.thread));
+        observer_.on_awaited_call(tracee);
+        break;
       case PTRACE_EVENT_STOP:
         if (is_new && tracee.process() == tracee.thread()) engine_.on_new_process(tracee);
         // By one thread alone, since another's stop may be told only after the job has gone on.
@@ -134,7 +137,7 @@ class Tracer {
           processes_.try_emplace(child, 0);
         }
     }
-    tracee.resume();
+    tracee.resume(0, observer_.awaits_call(event.thread));
   }
 
   int signal_to_deliver(Tracee& tracee) {

@@ -29,6 +29,10 @@ class Observer {
 
   /// The thread has stopped for PTRACE_INTERRUPT.
   virtual void on_interrupt(Tracee& /*tracee*/) {}
+
+  /// As long as this holds, the thread stops at both ends of each system call.
+  virtual bool awaits_call(pid_t /*thread*/) const { return false; }
+  virtual void on_awaited_call(Tracee& /*tracee*/) {}
 };
 
 struct Ending {

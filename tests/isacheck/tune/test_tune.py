@@ -141,6 +141,24 @@ def test_a_workload_that_tells_nothing_leaves_the_plan(app, tmp_path, script, wo
     assert (done.stdout, (tmp_path / "plan").read_text()) == ("", "as it was")
 
 
+def test_sampling_cuts_no_system_call_short(tmp_path):
+    source = """#include <sys/epoll.h>
+    #include <unistd.h>
+    char block[1 << 20];
+    int main(void) {
+      struct epoll_event event;
+      int nothing = epoll_create1(0);
+      for (int round = 0; round < 200; round++) {
+        SPIN(200000)
+        if (write(1, block, sizeof block) != sizeof block) return 3;
+        for (int i = 0; i < 300; i++) if (epoll_wait(nothing, &event, 1, i == 299)) return 4;
+      }
+    }"""
+    build(tmp_path, {"a.c": source})
+    done = tune(tmp_path, "bash", "-o", "pipefail", "-c", "./app | wc -c | grep -x 209715200")
+    assert json.loads(done.stdout)["output_differs"] is None
+
+
 def test_a_build_with_a_plan_gets_a_note_and_no_advice_to_drop(tmp_path):
     (tmp_path / "old").write_text("")
     (tmp_path / "a.c").write_text(SPIN + "int main(void) { SPIN(150000000) }")
