@@ -113,6 +113,10 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+bool is_slip_for(std::string_view text, std::string_view name) {
+  return edit_distance(text, name) <= std::min<std::size_t>(2, name.size() / 4);
+}
+
 std::string_view nearest(std::string_view text, const std::vector<std::string_view>& candidates) {
   const auto best = std::min_element(candidates.begin(), candidates.end(), [&](auto a, auto b) {
     return edit_distance(text, a) < edit_distance(text, b);

@@ -51,6 +51,9 @@ struct Quote {
 /// printable(text) in single quotes. An object, so that lookup never prefers std::quoted.
 inline constexpr detail::Quote quoted;
 
+/// Whether `text` is so like `name` that it could be a slip of the pen.
+bool is_slip_for(std::string_view text, std::string_view name);
+
 /// The candidate with the least edit distance from `text`.
 std::string_view nearest(std::string_view text, const std::vector<std::string_view>& candidates);
 

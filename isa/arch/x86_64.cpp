@@ -36,7 +36,9 @@ void describe_x86_64(Architecture& it) {
   it.matrix_isas = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
   it.register_features = "xsave avx avx512f";
   it.silent_features = "lzcnt";  // an older CPU takes it for BSR
-  it.incidental_features = "rdseed pku rdpid waitpkg clwb clflushopt rtm sse4a sha";
+  it.incidental_features =
+      "rdseed pku rdpid waitpkg clwb clflushopt rtm sse4a sha fma4 xop tbm gfni vaes vpclmulqdq "
+      "avxvnni avxifma amx-tile amx-int8 amx-bf16";
   it.reencoding_feature = "avx";
   it.reencoding_isa = "x86-64-v3";
 

@@ -95,6 +95,20 @@ struct List {
   Arch arch;
 };
 
+// Some tools sort the features into several lists, of which one may be those that are missing.
+void refuse_if_divided(const List& list, const std::vector<TextField>& fields) {
+  const auto is_new = [&](const std::string& word) {
+    return feature_of_flag(list.arch, word) != nullptr && !list.field->holds(word);
+  };
+  for (const TextField& field : fields) {
+    if (field.is_prose || dialect_of(list.arch).classify(field) != FlagList::none ||
+        std::count_if(field.words.begin(), field.words.end(), is_new) < 3)
+      continue;
+    throw Error(
+        "it divides the features among several lists. Ask for the output of `cat /proc/cpuinfo`.");
+  }
+}
+
 std::vector<List> lists_among(const std::vector<TextField>& fields) {
   std::vector<List> whole, partial;
   for (const TextField& field : fields) {
@@ -104,7 +118,9 @@ std::vector<List> lists_among(const std::vector<TextField>& fields) {
         (kind == FlagList::whole ? whole : partial).push_back({&field, each.id});
     }
   }
-  return whole.empty() ? partial : whole;
+  if (!whole.empty()) return whole;
+  for (const List& list : partial) refuse_if_divided(list, fields);
+  return partial;
 }
 
 // Forums cut long posts. In /proc/cpuinfo other lines follow each list, so such a cut shows.

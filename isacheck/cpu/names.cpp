@@ -35,7 +35,7 @@ NamedCpu named_cpu(const CpuModel& model) {
   return {cpu, {model.names.begin() + 1, model.names.end()}};
 }
 
-// qemu and libvirt have versions of each model that differ in no feature of the table.
+// qemu and libvirt have versions of each model. Those that differ have rows of their own.
 std::string without_qemu_suffixes(std::string name) {
   for (const std::string_view suffix :
        {"-v1", "-v2", "-v3", "-v4", "-v5", "-v6", "-v7", "-ibrs", "-ibpb", "-notsx"}) {
@@ -93,7 +93,10 @@ const std::vector<NamedCpu>& named_cpus() {
 std::optional<Cpu> find_named_cpu(std::string_view name) {
   if (contains(name, "/")) return std::nullopt;
   if (const std::optional<Isa> isa = find_isa(name)) return cpu_of(*isa);
-  const Cpu* cpu = find_among(named_cpus(), name);
+  // Where a compiler has the same name, the capital letter is what tells qemu's model from it.
+  const Cpu* cpu =
+      name == lower_case(name) ? nullptr : find_among(named_cpus(), std::string(name) + "-v1");
+  if (cpu == nullptr) cpu = find_among(named_cpus(), name);
   if (cpu == nullptr) cpu = find_among(named_cpus(), without_qemu_suffixes(lower_case(name)));
   return cpu == nullptr ? std::nullopt : std::optional(*cpu);
 }
@@ -127,10 +130,16 @@ void refuse_cpu_name(std::string_view text) {
     known.insert(known.end(), named.aliases.begin(), named.aliases.end());
   }
   const std::string_view guess = nearest(lower_case(text), known);
+  // Names that differ only in a number are other CPUs.
+  const bool is_slip = is_slip_for(lower_case(text), guess) && !contains(text, ".") &&
+                       text.find_first_of("0123456789") == text.npos;
   throw Error(fmt::format(
-      "unknown CPU {}: it is no ISA, no CPU's name and no file.{} "
+      "unknown CPU {}: it is no ISA, no CPU's name and no file. {} "
       "`isacheck --list-cpus` lists the names.",
-      quoted(text), contains(text, ".") ? "" : fmt::format(" Did you mean {}?", quoted(guess))));
+      quoted(text),
+      is_slip ? fmt::format("Did you mean {}?", quoted(guess))
+              : "For a machine's own CPU, save the output of `cat /proc/cpuinfo` there, and give "
+                "that file."));
 }
 
 }  // namespace isakit

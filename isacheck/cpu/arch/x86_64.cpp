@@ -1,4 +1,4 @@
-// Descriptions of x86-64 CPUs. The readers of CPUID dumps and of Coreinfo are in x86_64/.
+// Descriptions of x86-64 CPUs. The readers of single tools are in x86_64/.
 #include <charconv>
 
 #include "isacheck/cpu/arch/x86_64/cpuid.hpp"
@@ -35,7 +35,7 @@ std::optional<Cpu> read_intel_mac(std::string_view text) {
 class X86 : public Dialect {
  public:
   std::optional<Cpu> read_first(std::string_view text) const override {
-    for (const auto reader : {read_raw_dump, read_coreinfo, read_intel_mac}) {
+    for (const auto reader : {read_raw_dump, read_gcc_options, read_coreinfo, read_intel_mac}) {
       if (std::optional<Cpu> cpu = reader(text)) return cpu;
     }
     return std::nullopt;
@@ -58,6 +58,13 @@ class X86 : public Dialect {
     if (list.holds("tsc") && !list.holds("lm") && !list.holds("em64t") &&
         cpu.level() == levels_of(Arch::x86_64).front()) {
       throw Error("its flags lack 'lm', so the list is cut short or the CPU is not a 64-bit one.");
+    }
+    // Linux names these first, and no CPU has one of them without what it names later.
+    const bool lacks_sse3 = !list.holds("pni") && !list.holds("sse3");
+    if ((lacks_sse3 && (list.holds("pdpe1gb") || list.holds("arch_perfmon"))) ||
+        (list.holds("tsc") && list.holds("lm") && list.holds("pni") && list.holds("ssse3") &&
+         !list.holds("lahf_lm"))) {
+      throw Error("its list of flags is cut short. Ask for the whole list.");
     }
   }
 

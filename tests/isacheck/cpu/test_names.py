@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from harness import ISACHECK, emulated, need, run
@@ -61,7 +62,7 @@ def test_hypervisor_models_are_what_qemu_emulates(model):
     ("spelling", "name"),
     [
         ("Sandy Bridge", "sandybridge"),
-        ("Skylake-Server-noTSX-IBRS", "skylake-avx512"),
+        ("Skylake-Server-noTSX-IBRS", "skylake-server"),
         ("Haswell-v4", "haswell"),
         ("EPYC-Rome", "znver2"),
         ("x86-64-v2-aes", "x86-64-v2-AES"),
@@ -118,3 +119,52 @@ def test_what_is_no_cpu_is_a_wrong_call(cpu, message):
     done = run(ISACHECK, "--cpu", cpu, status=2)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *("Conroe", "Dhyana", "EPYC-Milan-v1", "Icelake-Server", "Icelake-Server-v4"),
+        *("Opteron_G5", "Skylake-Client", "Skylake-Server-v4", "Snowridge"),
+    ],
+)
+def test_qemus_models_have_no_more_than_qemu_gives_them(model):
+    need("qemu-x86_64")
+    command = ["qemu-x86_64", "-cpu", model, ISACHECK, "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    # qemu warns of what the model has and it cannot emulate.
+    warned = {re.sub(r"-ni$|[-_]", "", name) for name in re.findall(r"\.([\w-]+) \[", done.stderr)}
+    inside = json.loads(done.stdout)["cpu"]["features"]
+    assert set(report(model)["features"]) <= {*inside, *warned, "pku"}
+
+
+@pytest.mark.parametrize("name", ["Intel Xeon E5-2670", "Pentium G4560", "cortex-a79", "Celeron"])
+def test_a_name_from_the_box_is_told_what_to_paste(name):
+    message = run(ISACHECK, "--cpu", name, status=2).stderr
+    assert "/proc/cpuinfo" in message
+    assert "Did you mean" not in message
+
+
+def described(text, **options):
+    return run(ISACHECK, "--json", "--cpu", "-", input=text, **options)
+
+
+def test_gccs_options_describe_a_cpu():
+    text = run("gcc", "-march=ivybridge", "-Q", "--help=target").stdout
+    features = json.loads(described(text).stdout)["cpu"]["features"]
+    assert {*features, "aes"} == set(report("ivybridge")["features"])
+    assert "only some" in described(text[: text.index("-mfma")], status=2).stderr
+    defaults = run("gcc", "-march=x86-64", "-Q", "--help=target").stdout
+    assert "no CPU" in described(defaults, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Flags: fpu tsc sse sse2 nx pdpe1gb rdtscp lm constant_tsc >", "cut short"),
+        ("flags : fpu tsc sse sse2 lm pni ssse3 fma cx16 sse4_1 sse4_2 popcnt", "cut short"),
+        ("base: SSE SSE2 SSE3\nfound: SSSE3 SSE41 AVX\nnot found: AVX2 FMA3", "several lists"),
+    ],
+)
+def test_a_part_of_the_features_is_not_taken_for_all(text, message):
+    assert message in described(text, status=2).stderr

@@ -11,4 +11,7 @@ std::optional<Cpu> read_raw_dump(std::string_view text);
 /// One feature a line, each with a yes or a no.
 std::optional<Cpu> read_coreinfo(std::string_view text);
 
+/// `gcc -march=native -Q --help=target`.
+std::optional<Cpu> read_gcc_options(std::string_view text);
+
 }  // namespace isakit
