@@ -6,6 +6,7 @@
 #include "analysis/audit/edges.hpp"
 #include "analysis/audit/package.hpp"
 #include "isa/architecture.hpp"
+#include "isa/cpu_models.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -128,14 +129,21 @@ void pass_on(const Dependency& dependency, FileReport& report) {
 }  // namespace
 
 Isa whole_level_with(Arch arch, FeatureSet features) {
-  std::vector<Isa> steps;
-  for (const auto& each : architecture(arch).generations) steps.push_back(parse_isa(each.isa));
-  features = isa_with(arch, features).features;
-  const FeatureSet levelled = features & steps.back().features;
-  const auto step = std::find_if(steps.begin(), steps.end(), [&](const Isa& each) {
-    return includes(each.features, levelled);
-  });
-  return isa_with(arch, features | step->features);
+  const Isa exact = isa_with(arch, features);
+  std::optional<FeatureSet> on_every_cpu;
+  for (const CpuModel& model : cpu_models()) {
+    if (model.arch == arch && includes(model.features, exact.features))
+      on_every_cpu = on_every_cpu.value_or(all_features) & model.features;
+  }
+  FeatureSet whole, below;
+  for (const auto& each : architecture(arch).generations) {
+    const FeatureSet generation = parse_isa(each.isa).features;
+    if (includes(on_every_cpu.value_or(exact.features), generation) &&
+        (generation & ~below & exact.features).any())
+      whole = generation;
+    below = generation;
+  }
+  return isa_with(arch, exact.features | whole);
 }
 
 bool Auditor::fails_alone(const Item& item, FeatureSet cpu) {

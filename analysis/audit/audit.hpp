@@ -42,7 +42,7 @@ class Auditor {
   std::deque<Item> unpacked_;
 };
 
-/// The least ISA with `features`, raised to one of the generations in which CPUs exist.
+/// The least ISA with `features`, raised to a generation that every CPU with them has.
 Isa whole_level_with(Arch arch, FeatureSet features);
 
 }  // namespace isakit

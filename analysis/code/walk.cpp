@@ -229,11 +229,41 @@ bool Walker::gap_is_code(std::uint64_t address, std::uint64_t end) {
   return address <= end;
 }
 
-/// MSVC ends a function with its jump tables, which hold offsets from the image's base.
+/// Jump tables end a function. MSVC's hold offsets from the image's base, and Apple's from
+/// themselves.
 bool Walker::is_case_table(std::uint64_t address) const {
   const std::string_view bytes = image_.bytes_at(address);
-  return image_.container == Container::coff && bytes.size() >= 4 &&
-         image_.base + load<std::uint32_t>(bytes, 0) - body_.address < reach_;
+  if (bytes.size() < 4 || image_.container == Container::elf) return false;
+  const std::uint64_t origin = image_.container == Container::coff ? image_.base : address;
+  return origin + load<std::int32_t>(bytes, 0) - body_.address < reach_;
+}
+
+/// On Arm, MSVC shares constants and jump tables among the fragments of a function, which are
+/// declared one by one. So the load may lie in an earlier one.
+bool Walker::is_shared_constant(std::uint64_t address, std::uint64_t end) {
+  if (image_.container != Container::coff || !instructions_.builds_addresses) return false;
+  constexpr std::uint64_t word = 4, largest_constant = 16, largest_table = 64,
+                          farthest_load = 32 << 10;
+  const auto read = [&](std::uint64_t at) {
+    KnownRegisters none{};
+    return instructions_.decode(image_.bytes_at(at), at, none);
+  };
+  std::uint64_t suspect = address;
+  while (suspect < end && step_at(suspect) == Step::none && read(suspect).needs.none() &&
+         read(suspect).continues())
+    suspect += word;
+  if (suspect >= end || read(suspect).needs.none()) return false;
+  budget_ -= std::min(budget_, farthest_load / word / 64);
+  for (std::uint64_t back = word; back <= std::min(farthest_load, address); back += word) {
+    const Instruction load = read(address - back);
+    if (load.target > suspect) continue;
+    if (load.access == Access::read && load.target + largest_constant > address) return true;
+    // A switch takes the address of its table, and last that of a case, to which it adds.
+    if (load.access == Access::address && load.target + largest_table > address &&
+        read(load.end() + word).flow != Flow::indirect_jump)
+      return true;
+  }
+  return false;
 }
 
 /// What descent left of a declared function is its switch cases and exception handlers, unless the
@@ -264,7 +294,7 @@ void Walker::fill_gaps() {
     }
     budget_ -= std::min<std::uint64_t>(budget_, data.size() / 64);
     if (std::count(data.begin(), data.end(), address) == 0 && !is_case_table(address) &&
-        (is_compiled || gap_is_code(address, end))) {
+        (is_compiled || (gap_is_code(address, end) && !is_shared_constant(address, end)))) {
       body_.landings.push_back(static_cast<std::uint32_t>(body_.steps.size()));
       follow(address);
     } else {

@@ -25,7 +25,6 @@ struct Body {
   std::vector<Step> steps;  ///< the first is the entry
   /// Steps that no direct transfer leads to: the cases of a switch, and exception handlers.
   std::vector<std::uint32_t> landings;
-  
 };
 
 /// Decodes single functions of one image.
@@ -63,6 +62,7 @@ class Walker {
   void resolve(Step& step);
   void follow_tables();
   bool is_case_table(std::uint64_t address) const;
+  bool is_shared_constant(std::uint64_t address, std::uint64_t end);
   void fill_gaps();
   bool gap_is_code(std::uint64_t address, std::uint64_t end);
 

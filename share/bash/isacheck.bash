@@ -5,7 +5,7 @@ _isacheck() {
   # bash makes three words of --cpu=NAME.
   [[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}
   [[ $current == = ]] && current=
-  local options='--cpu --json --strict --accept --matrix --list-cpus --version --help' is_run=
+  local options='--cpu --json --strict --accept --os --matrix --list-cpus --version --help' is_run=
   if [[ ${COMP_WORDS[1]} =~ ^(run|tune)$ && $COMP_CWORD -gt 1 ]]; then
     options='--cpu --engine --keep-going --json --quiet --help --' is_run=1
     [[ ${COMP_WORDS[1]} == run ]] || options='--output --rounds --json --help --'
@@ -24,6 +24,8 @@ _isacheck() {
       $("$1" --list-cpus 2>/dev/null | awk '{$2 = ""; print}')"
   elif [[ $option == --engine ]]; then
     words='auto ptrace qemu'
+  elif [[ $option == --os ]]; then
+    words='linux windows macos'
   elif [[ $option =~ ^(--accept|-o|--output|--rounds)$ || ${COMP_WORDS[1]}$option == run--json ]]; then
     return
   elif [[ $current == -* || $is_run ]]; then

@@ -22,6 +22,7 @@ complete -c isacheck -l help -d 'Print the usage'
 
 complete -c isacheck -n 'not __isacheck_is run' -l json -d 'Print JSON'
 complete -c isacheck -n 'not __isacheck_is run tune' -l strict -d 'Fail on the verdict review too'
+complete -c isacheck -n 'not __isacheck_is run tune' -l os -x -a 'linux windows macos' -d 'Judge only the files for this system'
 complete -c isacheck -n 'not __isacheck_is run tune' -l accept -r -d 'Globs of functions whose review does not fail'
 complete -c isacheck -n 'not __isacheck_is run tune' -l matrix -d 'Print one table of the files against the levels'
 complete -c isacheck -n 'not __isacheck_is run tune' -l list-cpus -d 'List the names of CPUs'

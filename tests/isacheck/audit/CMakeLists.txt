@@ -1,14 +1,17 @@
 isakit_system_test(
   test_accept.py
+  test_arm_classes.py
   test_bad_input.py
   test_cmake.py
   test_crossings.py
   test_dead_ends.py
   test_evaluation.py
   test_hosts.py
+  test_images.py
   test_instructions.py
   test_isakit_builds.py
   test_languages.py
+  test_other_systems.py
   test_own_flags.py
   test_packages.py
   test_platforms.py

@@ -38,7 +38,7 @@ def refusal(path):
 
 
 FOREIGN = {
-    "Mach-O": b"\xcf\xfa\xed\xfe" + bytes(99),
+    "Mach-O": b"\xce\xfa\xed\xfe" + bytes(99),
     "32-bit": b"\x7fELF\1\1\1" + bytes(99),
     "big-endian": b"\x7fELF\2\2\1" + bytes(99),
     "LLVM bitcode": b"BC\xc0\xde" + bytes(99),
@@ -60,7 +60,7 @@ def test_another_machine_is_not_checked(tmp_path, faulty):
     assert "ELF machine 243" in refusal(tmp_path / "riscv")
 
 
-def test_a_wheel_for_macos_is_not_clean(tmp_path):
+def test_a_wheel_of_foreign_files_is_not_clean(tmp_path):
     assert verdict("haswell", make_zip(tmp_path / "a.whl", {"m.so": FOREIGN["Mach-O"]})) == (
         "not-checked"
     )

@@ -102,9 +102,31 @@ def test_names_cannot_steer_the_terminal_or_break_the_json(tmp_path):
         ("gcc", "", "vzeroupper", "nehalem", "-march=native"),
         ("gcc", "reached unreachable code", "vzeroupper", "nehalem", "-Dcpu=baseline"),
         ("gcc", "mimalloc: warning", "vzeroupper", "nehalem", "-march=native"),
-        ("aarch64-linux-gnu-gcc", "mimalloc: warning", ".inst 0xb8208020", "cortex-a72", "MI_OPT_ARCH"),
+        (
+            "aarch64-linux-gnu-gcc",
+            "mimalloc: warning",
+            ".inst 0xb8208020",
+            "cortex-a72",
+            "MI_OPT_ARCH",
+        ),
     ],
 )
 def test_advice_fits_what_made_the_file(tmp_path, compiler, mark, instruction, cpu, cure):
     source = f'const char mark[] = "{mark}"; int main(void) {{ __asm__("{instruction}"); }}'
     assert cure in advice(build(tmp_path / "app", source, "-s", compiler=[compiler]), cpu)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "lowest"),
+    [
+        ("pshufb %xmm0, %xmm0", "x86-64+ssse3"),
+        ("andn %eax, %eax, %eax", "x86-64+bmi1"),
+        ("vfmadd132ps %xmm0, %xmm0, %xmm0", "x86-64-v2+fma"),
+        ("vpaddd %ymm0, %ymm0, %ymm0", "x86-64-v3"),
+    ],
+)
+def test_the_lowest_cpu_is_a_level_only_if_every_cpu_that_would_do_has_it(
+    tmp_path, instruction, lowest
+):
+    program = build(tmp_path / "app", f'int main(void) {{ __asm__("{instruction}"); }}')
+    assert check("x86-64", program)["files"][0]["lowest"] == lowest

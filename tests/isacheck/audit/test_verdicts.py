@@ -166,7 +166,7 @@ def ordinary_functions(count, statement):
     ("count", "flag", "statement", "lowest"),
     [
         (30, "-mavx", "*(double*)x *= 3;", "x86-64-v2+avx"),
-        (250, "-mpopcnt", "*x = __builtin_popcountl(*x);", "x86-64-v2"),
+        (250, "-mpopcnt", "*x = __builtin_popcountl(*x);", "x86-64+popcnt"),
     ],
 )
 def test_a_cpu_test_does_not_excuse_a_flag_on_the_whole_file(
