@@ -33,9 +33,8 @@ TEST_CASE("a branch stands before its sides, and not before their join") {
   CHECK(gate_in("\x48\x39\xF7\x72\x03" VZEROUPPER RET) == Gate::open);    // cmp rdi, rsi; jb
 }
 
-TEST_CASE("an assertion leaves the rest unconditional, unless it tests the CPU") {
+TEST_CASE("an assertion leaves the rest unconditional") {
   CHECK(gate_in("\x85\xFF\x75\x02\x0F\x0B" VZEROUPPER RET) == Gate::always);  // test; jnz; ud2
-  CHECK(gate_in("\x0F\xA2\x85\xDB\x75\x02\x0F\x0B" VZEROUPPER RET) == Gate::tested);  // cpuid first
 }
 
 TEST_CASE("a remembered form decodes as a new one does") {

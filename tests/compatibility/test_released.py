@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from dispatch.platforms import x86_cpus
@@ -35,7 +36,9 @@ def best_of(isas, level):
 def test_isacheck_reads_the_manifest(name, level):
     found = report(level, RELEASED / name)
     assert found["verdict"] == "verified"
-    assert found["files"][-1]["sets"] == [{"name": "main", "isas": LEVELS, "selected": level}]
+    assert found["files"][-1]["sets"] == [
+        {"name": "main", "isas": LEVELS, "bytes": ANY, "selected": level}
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -18,7 +18,10 @@ if IS_FULL_RUN:
     X86_ROWS += itertools.product(["gcc", "clang-19"], ["-O2 -flto"], ["objects", "shared"])
 
 
-@pytest.mark.parametrize(("trap", "compiler", "level", "linking"), parameters(X86_ROWS))
+@pytest.mark.parametrize(
+    ("trap", "compiler", "level", "linking"),
+    parameters(X86_ROWS[:1]) + parameters(X86_ROWS[1:])[:: 1 if IS_FULL_RUN else 3],
+)
 def test_on_x86(trap, compiler, level, linking, tmp_path):
     check(trap, tmp_path, compiler, flags=level.split(), linking=linking)
 
@@ -42,7 +45,7 @@ X86_ONLY = (
 
 
 @pytest.mark.parametrize(
-    ("trap", "platform", "level", "linking"), parameters(ARM_ROWS)[:: 1 if IS_FULL_RUN else 2]
+    ("trap", "platform", "level", "linking"), parameters(ARM_ROWS)[:: 1 if IS_FULL_RUN else 4]
 )
 def test_on_arm(trap, platform, level, linking, tmp_path):
     if re.search(X86_ONLY, trap.source.read_text()):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import ANY
 
 import pytest
 from dispatch.mingw import (
@@ -94,7 +95,9 @@ def check_verified(*files):
                 0
             ]
             assert report["verdict"] == "verified"
-            assert report["sets"] == [{"name": "main", "isas": LEVELS, "selected": "x86-64-v2"}]
+            assert report["sets"] == [
+                {"name": "main", "isas": LEVELS, "bytes": ANY, "selected": "x86-64-v2"}
+            ]
 
 
 @pytest.mark.parametrize("flags", [["-O0"], ["-O2", "-g"]], ids=" ".join)

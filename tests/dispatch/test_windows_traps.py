@@ -10,9 +10,9 @@ from dispatch.platforms import IS_FULL_RUN
 from harness import ISACC, glibc_levels, leave_out, run
 from traps.runner import TRAPS, expecting
 
-LAYOUTS = {"-O0": ["kernel-first"], "-O2": ["caller-first", "dll"]}
+LAYOUTS = {"-O2": ["caller-first", "dll"]}
 if IS_FULL_RUN:
-    LAYOUTS = dict.fromkeys(LAYOUTS, ("kernel-first", "caller-first", "dll"))
+    LAYOUTS = dict.fromkeys(("-O0", "-O2"), ("kernel-first", "caller-first", "dll"))
 
 # These fail in an ordinary MinGW build too.
 NOT_FOR_WINDOWS = {

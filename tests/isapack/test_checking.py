@@ -1,6 +1,7 @@
 """What isacheck says of isapack's outputs."""
 
 import json
+from unittest.mock import ANY
 
 import pytest
 from harness import ISACHECK, LEVELS, run
@@ -24,7 +25,7 @@ def test_a_packed_executable(packed, level):
     report = check(packed, level, "--strict")
     (file,) = report["files"]
     assert report["verdict"] == "verified"
-    assert file["sets"] == [{"name": "probe", "isas": LEVELS, "selected": level}]
+    assert file["sets"] == [{"name": "probe", "isas": LEVELS, "bytes": ANY, "selected": level}]
     assert "libc.so.6" in json.dumps(file["needs"])
 
 

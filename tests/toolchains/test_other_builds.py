@@ -2,6 +2,7 @@
 
 import json
 import os
+from unittest.mock import ANY
 
 import pytest
 from cmake.project import LEVEL_HEADER
@@ -59,7 +60,7 @@ def check(binary, command, count, env=None, oldest="x86-64"):
     for cpu, level in (oldest, "x86-64"), ("Haswell", "x86-64-v3"):
         assert run(*emulated(cpu), *command, env=env).stdout.split() == expected(level)
     (file,) = json.loads(run(ISACHECK, "--json", "--cpu", "x86-64", binary).stdout)["files"]
-    assert file["sets"] == [{"name": "demo", "isas": ISAS, "selected": "x86-64"}]
+    assert file["sets"] == [{"name": "demo", "isas": ISAS, "bytes": ANY, "selected": "x86-64"}]
     assert file["verdict"] in ("verified", "dispatched")
 
 

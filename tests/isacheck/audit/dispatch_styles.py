@@ -15,7 +15,8 @@ FOLLOWED = {
         APART int get(void) { if (level < 0) level = HAS() ? 2 : 1; return level; }
         void work(int* x) { if (get() >= 2) wide(x); else plain(x); }""",
     "once": """static char done, fast;
-        void work(int* x) { if (!done) { fast = HAS() != 0; done = 1; } (fast ? wide : plain)(x); }""",
+        void work(int* x) { if (!done) { fast = HAS() != 0; done = 1; }
+          (fast ? wide : plain)(x); }""",
     "mask": """unsigned flags; START { flags = 1; if (HAS()) flags |= 64; }
         void work(int* x) { if (flags & 64) wide(x); else plain(x); }""",
     "record": """struct cpu { char vendor[16]; int cores, fast; }; static struct cpu cpu;
@@ -28,11 +29,13 @@ FOLLOWED = {
         void work(int* x) { run(x, HAS() != 0); }""",
     "constant argument": """APART void run(int* x, int fast) { if (fast) wide(x); else plain(x); }
         void work(int* x) { if (HAS()) { run(x, 1); x[1] = x[2]; } else run(x, 0); }""",
-    "setter": """static int mode; APART void go_fast(void) { mode = 3; } START { if (HAS()) go_fast(); }
+    "setter": """static int mode; APART void go_fast(void) { mode = 3; }
+      START { if (HAS()) go_fast(); }
         void work(int* x) { if (mode == 3) wide(x); else plain(x); }""",
     "pointer": """static void (*chosen)(int*); START { chosen = HAS() ? wide : plain; }
         void work(int* x) { chosen(x); }""",
-    "pointer that starts wide": """void (*chosen)(int*) = wide; START { if (!HAS()) chosen = plain; }
+    "pointer that starts wide": """void (*chosen)(int*) = wide;
+      START { if (!HAS()) chosen = plain; }
         void work(int* x) { chosen(x); }""",
     "trampoline": """static void first(int*); static void (*chosen)(int*) = first;
         static void first(int* x) { chosen = HAS() ? wide : plain; chosen(x); }
@@ -51,7 +54,8 @@ FOLLOWED = {
           at->run(x); }""",
     "switch": """APART int level(void) { return HAS() ? 4 : 1; }
         void work(int* x) { switch (level()) { case 0: x[1] = x[3]; break; case 1: plain(x); break;
-          case 2: x[2] = x[7]; break; case 3: x[5] += x[4]; break; case 4: wide(x); x[3] = x[9]; break;
+          case 2: x[2] = x[7]; break; case 3: x[5] += x[4]; break; case 4: wide(x); x[3] = x[9];
+            break;
           case 5: x[6] *= x[2]; } }""",
     "override": """char* getenv(const char*); static int fast;
         START { fast = HAS() != 0; if (getenv("FORCE_FAST")) fast = 1; }
@@ -81,14 +85,17 @@ LOST = {
         APART void run(int* x) { if (fast) wide(x); else plain(x); }
         void work(int* x) { set_up(); run(x); }""",
     "registry": """struct row { int needs; void (*run)(int*); } rows[4]; volatile int count;
-        APART void add(int needs, void (*run)(int*)) { rows[count].needs = needs; rows[count++].run = run; }
+        APART void add(int needs, void (*run)(int*)) { rows[count].needs = needs;
+          rows[count++].run = run; }
         void work(int* x) { add(2, wide); add(0, plain); int has = HAS() ? 3 : 1;
-          for (int at = 0; at < count; ++at) if (rows[at].needs <= has) return rows[at].run(x); }""",
+          for (int at = 0; at < count; ++at) if (rows[at].needs <= has) return rows[at].run(x);
+            }""",
     "request": """volatile int wanted = 2; int mode;
         APART int ask_for(int it) { if (it == 2 && !HAS()) return -1; mode = it; return 0; }
         APART void run(int* x) { if (mode == 2) wide(x); else plain(x); }
         void work(int* x) { ask_for(wanted); run(x); }""",
-    "callbacks": """APART void either(void (*a)(int*), void (*b)(int*), int* x) { (HAS() ? a : b)(x); }
+    "callbacks": """APART void either(void (*a)(int*), void (*b)(int*), int* x) {
+          (HAS() ? a : b)(x); }
         void (*volatile choose)(void (*)(int*), void (*)(int*), int*) = either;
         void work(int* x) { choose(wide, plain, x); }""",
     "check first": """void exit(int); APART void check(void) { if (!HAS()) exit(0); }
@@ -105,27 +112,38 @@ COMMON = """
 static APART void plain(int* x) { x[0] += x[8]; }
 """
 
-X86_KERNEL = 'static APART void wide(int* x) { __asm__ volatile("vpaddd %%ymm0, %%ymm0, %%ymm0" ::: "memory"); }'
-ARM_KERNEL = 'static APART void wide(int* x) { __asm__ volatile(".inst 0x4e829420" ::: "memory"); }'  # sdot
+X86_KERNEL = """static APART void wide(int* x) {
+  __asm__ volatile("vpaddd %%ymm0, %%ymm0, %%ymm0" ::: "memory"); }"""
+ARM_KERNEL = (
+    'static APART void wide(int* x) { __asm__ volatile(".inst 0x4e829420" ::: "memory"); }'  # sdot
+)
 
 # For each way of asking: the right test, and one that is too weak for the kernel.
-BUILTIN = [f'#define HAS() (__builtin_cpu_init(), __builtin_cpu_supports("{name}"))' for name in ("avx2", "avx")]
+BUILTIN = [
+    f'#define HAS() (__builtin_cpu_init(), __builtin_cpu_supports("{name}"))'
+    for name in ("avx2", "avx")
+]
 CPUID = [
     """static APART void ask(int leaf, unsigned* out) {
-      __asm__ volatile("cpuid" : "=a"(out[0]), "=b"(out[1]), "=c"(out[2]), "=d"(out[3]) : "a"(leaf), "c"(0)); }
+      __asm__ volatile("cpuid" : "=a"(out[0]), "=b"(out[1]), "=c"(out[2]), "=d"(out[3])
+        : "a"(leaf), "c"(0)); }
     static inline int HAS(void) { unsigned top[4], one[4], seven[4] = {0}, saved, high;
       ask(0, top); ask(1, one); if (top[0] >= 7) ask(7, seven);
       if (!(one[2] >> 27 & 1)) return 0;
       __asm__ volatile("xgetbv" : "=a"(saved), "=d"(high) : "c"(0));
-      return (saved & 6) == 6 && """ + bit + "; }"
+      return (saved & 6) == 6 && """
+    + bit
+    + "; }"
     for bit in ("(seven[1] & 32)", "(one[2] & 1 << 28)")
 ]
 WINDOWS = [
-    f"__declspec(dllimport) int IsProcessorFeaturePresent(int);\n#define HAS() IsProcessorFeaturePresent({number})"
+    f"__declspec(dllimport) int IsProcessorFeaturePresent(int);\n"
+    f"#define HAS() IsProcessorFeaturePresent({number})"
     for number in (40, 39)
 ]
 HWCAP = [
-    f"unsigned long getauxval(unsigned long);\n#define HAS() ((getauxval(16) & 1 << {bit}) != 0)" for bit in (20, 7)
+    f"unsigned long getauxval(unsigned long);\n#define HAS() ((getauxval(16) & 1 << {bit}) != 0)"
+    for bit in (20, 7)
 ]
 
 MAIN = "int data[16]; int main(void) { work(data); }"

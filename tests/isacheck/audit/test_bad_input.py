@@ -44,7 +44,7 @@ FOREIGN = {
     "LLVM bitcode": b"BC\xc0\xde" + bytes(99),
     "a script": b"#!/bin/sh\n",
     "empty": b"",
-    "not an ELF or PE file": b"text",
+    "not an ELF, PE or Mach-O file": b"text",
 }
 
 

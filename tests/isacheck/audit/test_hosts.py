@@ -1,4 +1,4 @@
-"""What Python, Node.js, a JVM and Go call in native code. Each module also has an honest dispatcher."""
+"""What Python, Node.js, a JVM and Go call in native code, beside an honest dispatcher."""
 
 import sysconfig
 
@@ -20,44 +20,55 @@ from isacheck.audit.auditing import (
 
 # An answer that evaluation loses, so that only a sure path can fail the module.
 LOSES_ANSWER = DISPATCHER + 'void note(int* it) { *it = __builtin_cpu_supports("avx2"); }\n'
-STRAY = "int x[16]; static KERNEL(stray)\n#define CALLBACK(name) static void* name(void* a, void* b) { BODY; return a; }\n"
+STRAY = "int x[16]; static KERNEL(stray)\n"
+STRAY += "#define CALLBACK(name) static void* name(void* a, void* b) { BODY; return a; }\n"
 
-PYTHON = """#define START(...) static PyModuleDef def = {PyModuleDef_HEAD_INIT, "m", __VA_ARGS__}; \\
+PYTHON = """#define START(...) \\
+  static PyModuleDef def = {PyModuleDef_HEAD_INIT, "m", __VA_ARGS__}; \\
   PyObject* PyInit_m(void) { return PyModuleDef_Init(&def); }
 CALLBACK(f)
 """
-NODE = """typedef struct { const char* text; void *name, *method, *get, *set, *value; long flags; void* data; } property;
+NODE = """typedef struct { const char* text; void *name, *method, *get, *set, *value;
+  long flags; void* data; } property;
 int napi_define_properties(void*, void*, long, const property*);
 int napi_create_function(void*, const char*, long, void*, void*, void**);
 CALLBACK(f)
 #define START void* napi_register_module_v1(void* env, void* exports)
 """
 MODULES = {
-    "Python's exec slot": PYTHON + "static PyModuleDef_Slot slots[] = {{Py_mod_exec, f}, {0}}; START(.m_slots = slots)",
+    "Python's exec slot": PYTHON
+    + "static PyModuleDef_Slot slots[] = {{Py_mod_exec, f}, {0}}; START(.m_slots = slots)",
     "Python's static type": PYTHON
-    + """PyTypeObject type = {PyVarObject_HEAD_INIT(0, 0) "m.T", sizeof(PyObject), .tp_call = (void*)f};
+    + """PyTypeObject type = {PyVarObject_HEAD_INIT(0, 0) "m.T", sizeof(PyObject),
+      .tp_call = (void*)f};
     START()""",
     "Python's number protocol": PYTHON
     + """static PyNumberMethods number = {.nb_add = (void*)f};
-    PyTypeObject type = {PyVarObject_HEAD_INIT(0, 0) "m.T", sizeof(PyObject), .tp_as_number = &number};
+    PyTypeObject type = {PyVarObject_HEAD_INIT(0, 0) "m.T", sizeof(PyObject),
+      .tp_as_number = &number};
     START()""",
     "Python's type spec": PYTHON
     + """static PyType_Slot slots[] = {{Py_tp_call, f}, {0}};
     PyType_Spec spec = {"m.T", sizeof(PyObject), 0, 0, slots}; START()""",
     "Python's exported slots": PYTHON
-    + "static PyModuleDef_Slot slots[] = {{Py_mod_exec, f}, {0}}; void* PyModExport_m(void) { return slots; }",
-    "Node's function": NODE + 'START { void* made; napi_create_function(env, "f", 1, f, 0, &made); return made; }',
+    + "static PyModuleDef_Slot slots[] = {{Py_mod_exec, f}, {0}};"
+    + "void* PyModExport_m(void) { return slots; }",
+    "Node's function": NODE
+    + 'START { void* made; napi_create_function(env, "f", 1, f, 0, &made); return made; }',
     "Node's table": NODE
     + """static const property all[] = {{"f", 0, f}};
     START { napi_define_properties(env, exports, 1, all); return exports; }""",
     "Node's table on the stack": NODE
-    + 'START { property one = {"f", 0, 0, f}; napi_define_properties(env, exports, 1, &one); return exports; }',
+    + 'START { property one = {"f", 0, 0, f};'
+    + "napi_define_properties(env, exports, 1, &one); return exports; }",
     "Node's module record": NODE
-    + """static struct { int version, flags; const char* file; void* start; const char* name; void* rest[5]; }
+    + """static struct { int version, flags; const char* file; void* start; const char* name;
+      void* rest[5]; }
       module = {1, 0, "m.c", f, "m"}; void napi_module_register(void*);
     __attribute__((constructor)) static void add(void) { napi_module_register(&module); }""",
     "JNI's name": "void* Java_p_C_f(void* a) { BODY; return a; }",
-    "JNI's table": """CALLBACK(f) static struct { const char *name, *type; void* f; } all[] = {{"f", "([I)V", f}};
+    "JNI's table": """CALLBACK(f) static struct { const char *name, *type; void* f; }
+      all[] = {{"f", "([I)V", f}};
     int JNI_OnLoad(void (**add)(void*)) { (*add)(all); return 0; }""",
 }
 
@@ -66,16 +77,24 @@ MODULES = {
 def test_what_a_host_is_given_counts_as_called(tmp_path, kind):
     header = "#include <Python.h>\n" if "Python" in kind else ""
     source = header + LOSES_ANSWER.replace("void note", "static void note") + STRAY + MODULES[kind]
-    source += "\nvoid* malloc(size_t); int* kept; __attribute__((constructor)) static void keep(void) { note(kept = malloc(4)); }"
+    source += "\nvoid* malloc(size_t); int* kept;"
+    source += "__attribute__((constructor)) static void keep(void) { note(kept = malloc(4)); }"
     flags = *SHARED, "-s", "-w", "-include", "stddef.h", "-I" + sysconfig.get_path("include")
     unsound = only_file("nehalem", build(tmp_path / "m.so", source, *flags, "-DBODY=stray(x)"))
     assert unsound["verdict"] in ("unguarded", "will-crash")
     assert unsound["evaluated"] is False
-    assert verdict("nehalem", build(tmp_path / "m.so", source, *flags, "-DBODY=work(x)")) == "dispatched"
+    assert (
+        verdict("nehalem", build(tmp_path / "m.so", source, *flags, "-DBODY=work(x)"))
+        == "dispatched"
+    )
 
 
 def test_java_may_ask_before_it_calls(tmp_path):
-    source = KERNEL + 'KERNEL(Java_C_fast) int Java_C_canGoFast(void) { return __builtin_cpu_supports("avx2"); }'
+    source = (
+        KERNEL
+        + "KERNEL(Java_C_fast)"
+        + 'int Java_C_canGoFast(void) { return __builtin_cpu_supports("avx2"); }'
+    )
     assert verdict("nehalem", build(tmp_path / "m.so", source, *SHARED)) == "review"
 
 
@@ -83,7 +102,9 @@ def test_java_may_choose_among_builds(tmp_path):
     source = ADD + "ADD(Java_C_f)"
     members = {
         "native/linux/libc_jni.so": build(tmp_path / "a.so", source, *SHARED).read_bytes(),
-        "native/linux-avx2/libc_jni.so": build(tmp_path / "b.so", source, *SHARED, "-mavx2").read_bytes(),
+        "native/linux-avx2/libc_jni.so": build(
+            tmp_path / "b.so", source, *SHARED, "-mavx2"
+        ).read_bytes(),
     }
     assert verdict("nehalem", make_zip(tmp_path / "a.jar", members)) == "unguarded"
     members["org/p/Loader.class"] = b"\xca\xfe\xba\xbe\0\0\0\x34\0\x09\x01\0\x04avx2"

@@ -1,5 +1,7 @@
 """The sets of a file built with isakit, and `verified` as a proof that planted faults break."""
 
+from unittest.mock import ANY
+
 import pytest
 from harness import HEADERS, ISACC, ISACHECK, LEVELS, emulated, need, run
 from isacheck.audit.auditing import (
@@ -32,7 +34,7 @@ def program(tmp_path_factory):
 def test_the_set_and_its_selection(program, level):
     file = only_file(level, program)
     assert (file["verdict"], file["findings"], file["lowest"]) == ("verified", [], "x86-64")
-    assert file["sets"] == [{"name": "blur", "isas": LEVELS, "selected": level}]
+    assert file["sets"] == [{"name": "blur", "isas": LEVELS, "bytes": ANY, "selected": level}]
     if level != "x86-64-v4":
         assert run(*emulated(level), program).stdout == level + "\n"
 
@@ -81,8 +83,8 @@ def test_two_sets_in_a_static_library(tmp_path):
     file = only_file("x86-64-v3", tmp_path / "lib.a")
     assert file["verdict"] == "verified"
     assert file["sets"] == [
-        {"name": "one", "isas": LEVELS, "selected": "x86-64-v3"},
-        {"name": "two", "isas": isas, "selected": "x86-64"},
+        {"name": "one", "isas": LEVELS, "bytes": ANY, "selected": "x86-64-v3"},
+        {"name": "two", "isas": isas, "bytes": ANY, "selected": "x86-64"},
     ]
 
 

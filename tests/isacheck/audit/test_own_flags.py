@@ -114,6 +114,7 @@ def test_the_report_names_the_call(tmp_path, kernel):
         "name",
         "isas",
         "selected",
+        "bytes",
         "on_call",
     }
     text = " ".join(run(ISACHECK, "--cpu", "x86-64", program, status=1).stdout.split())

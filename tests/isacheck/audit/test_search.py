@@ -22,7 +22,10 @@ def test_the_best_level_of_glibc_hwcaps_is_taken(tmp_path):
     library(tmp_path / "lib/glibc-hwcaps/x86-64-v2/libwork.so", "-mavx")
     library(tmp_path / "lib/glibc-hwcaps/x86-64-v3/libwork.so", source=ADX)
     program = build(tmp_path / "app", CALLER, plain, "-Wl,-rpath,$ORIGIN/lib")
-    outcomes = [agrees(cpu, program) for cpu in ("core2duo", "Nehalem", "SandyBridge", "Haswell", "Broadwell")]
+    outcomes = [
+        agrees(cpu, program)
+        for cpu in ("core2duo", "Nehalem", "SandyBridge", "Haswell", "Broadwell")
+    ]
     assert outcomes == [False, True, False, True, False]
 
 

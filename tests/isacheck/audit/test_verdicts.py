@@ -326,3 +326,11 @@ def test_debians_packages_are_scored_well(tmp_path):
     if run("apt-get", "-qq", "download", "libzstd1", cwd=tmp_path, status=None).returncode != 0:
         pytest.skip("apt-get cannot download packages here")
     run("python3", script, "--isacheck", ISACHECK, "--cache", tmp_path, timeout=1100)
+
+
+@pytest.mark.parametrize(("tested", "expected"), [("avx2", "dispatched"), ("sse3", "will-crash")])
+def test_an_assertion_about_the_cpu_guards_what_follows(tmp_path, tested, expected):
+    source = KERNEL + "static KERNEL(wide) int x[16];"
+    source += f'int main(void) {{ if (!__builtin_cpu_supports("{tested}")) __builtin_trap();'
+    source += "wide(x); }"
+    assert verdict("nehalem", build(tmp_path / "app", source)) == expected

@@ -44,7 +44,7 @@ def test_a_program_that_cannot_run(tmp_path, engine, program, status, message):
         (["--cpu", "haswel"], "Did you mean 'haswell'?"),
         (["--engine", "qemu"], "--cpu"),
         (["--cpu", "nehalem", "--engine", "bochs"], "bochs"),
-        (["--cpu", "bdver1"], "no engine can provide 'bdver1'"),
+        (["--cpu", "bdver1+xop"], "no engine can provide 'bdver1+xop'"),
         (["--cpu", "x86-64-v4", "--engine", "qemu"], "qemu-x86_64"),
         (["--cpu", "cortex-a53"], "x86-64 program"),
         (["--json", "no/such/folder.json"], "cannot be written"),
@@ -99,3 +99,10 @@ def test_with_cpuid_faulting_ptrace_runs_it():
 def test_refused_seccomp_is_named(refuse):
     without = [refuse, SYS_SECCOMP, errno.EINVAL, SET_MODE_FILTER]
     assert "seccomp" in run(*without, *command_for("ptrace"), "true", status=2).stderr
+
+
+def test_a_name_runs_without_the_extras_that_no_engine_has():
+    need("qemu-x86_64")
+    done = run(ISACHECK, "run", "--cpu", "bulldozer", "--engine", "qemu", "--", "echo", "ran")
+    assert done.stdout == "ran\n"
+    assert "xop" in done.stderr

@@ -11,6 +11,6 @@ unsigned tested(unsigned x) {
   return c & bit_SSE4_2 ? fast(x) : x;
 }
 
-__attribute__((target("bmi2"))) unsigned untested(unsigned x) {
+__attribute__((target("bmi2"))) unsigned untested_bmi2(unsigned x) {
   return __builtin_ia32_pext_si(x, 0x55);
 }
