@@ -149,6 +149,7 @@ Rungs climb(const Job& job, Variants& variants, Cleanup& on_failure) {
     return {};
   }
   std::vector<bool> is_main;
+  is_main.reserve(job.set.isas.size());
   for (const Isa& isa : job.set.isas)
     is_main.push_back(std::count(main.begin(), main.end(), isa) != 0);
   // A higher variant can read a header that tests more.

@@ -101,9 +101,9 @@ std::vector<bool> planned_isas(const Job& job, const Variants& variants) {
   const Wishes wishes(job);
   const IsaMask mask =
       1 | wishes.named_source | wishes.whole_source | wishes.of_functions_in(variants);
-  std::vector<bool> is_planned;
-  for (std::size_t isa = 0; isa < job.set.isas.size(); ++isa)
-    is_planned.push_back((mask >> isa & 1) != 0);
+  std::vector<bool> is_planned(job.set.isas.size());
+  for (std::size_t isa = 0; isa < is_planned.size(); ++isa)
+    is_planned[isa] = (mask >> isa & 1) != 0;
   return is_planned;
 }
 

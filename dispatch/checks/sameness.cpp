@@ -206,8 +206,8 @@ class Sameness::TextReader {
     if (is_function) end = tokens_.after_group(begin);
     if (each.is_template && has_one_of(begin, end, " typename auto ")) return {};
     add_types(begin, end);
-    for (std::size_t at = 0; at < types.size(); ++at) {
-      for (const Declaration* type : types_.at(types[at])) add_types(type->begin, type->end);
+    for (std::size_t at = 0; at < types.size();) {  // it grows meanwhile
+      for (const Declaration* type : types_.at(types[at++])) add_types(type->begin, type->end);
     }
     return types;
   }

@@ -150,6 +150,7 @@ std::string sets_text(const FileReport& file, const Style& style) {
     if (set.selected) outcome = "; " + style.bold(names[*set.selected]) + " will run";
     text += fmt::format("  Set {} has {}{}.\n", quoted(set.name), join(names, ", "), outcome);
     std::vector<std::string> sizes;
+    sizes.reserve(set.bytes.size());
     for (const std::uint64_t bytes : set.bytes) sizes.push_back(size_text(bytes));
     text += wrapped(
         (sizes.size() == 1 ? "Its code takes " : "Their code takes ") + listed(sizes, "and") + ".",
