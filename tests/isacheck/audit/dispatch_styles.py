@@ -112,7 +112,7 @@ COMMON = """
 static APART void plain(int* x) { x[0] += x[8]; }
 """
 
-X86_KERNEL = """static APART void wide(int* x) {
+X86_KERNEL = """static APART void wide(int* x) { \
   __asm__ volatile("vpaddd %%ymm0, %%ymm0, %%ymm0" ::: "memory"); }"""
 ARM_KERNEL = (
     'static APART void wide(int* x) { __asm__ volatile(".inst 0x4e829420" ::: "memory"); }'  # sdot
