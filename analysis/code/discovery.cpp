@@ -1,6 +1,5 @@
 // walk_code(): which addresses are functions, from the surest evidence to the least.
 
-
 #include "analysis/code/walk.hpp"
 #include "isa/architecture.hpp"
 #include "support/text.hpp"
@@ -44,7 +43,12 @@ class CodeAddresses {
 class Discovery {
  public:
   Discovery(const Image& image, const std::function<void(const Body&)>& visit)
-      : image_(image), visit_(visit), walker_(image), visited_(image), rejected_(image), decoded_(image) {}
+      : image_(image),
+        visit_(visit),
+        walker_(image),
+        visited_(image),
+        rejected_(image),
+        decoded_(image) {}
 
   void run() {
     for (const Extent& function : image_.functions) visit(function.address);
@@ -52,7 +56,7 @@ class Discovery {
     for (const Region& region : image_.regions) {
       if (region.role) sweep(region);
     }
-    
+
     for (const Pointer& pointer : image_.pointers) note(pointer.target, pointed_to_);
     while (!pointed_to_.empty()) {
       const std::uint64_t address = pointed_to_.back();
@@ -83,13 +87,11 @@ class Discovery {
       }
       if (!is_sized) decoded_.insert(step.address);
     }
-        visit_(body);
+    visit_(body);
   }
 
   /// A pointer into the middle of a function is a label, such as a switch's case.
-  bool is_decoded(std::uint64_t address) {
-    return image_.fixed_addresses && decoded_.has(address);
-  }
+  bool is_decoded(std::uint64_t address) { return image_.fixed_addresses && decoded_.has(address); }
 
   void visit_called() {
     while (!called_.empty()) {
@@ -127,7 +129,7 @@ class Discovery {
   const Image& image_;
   const std::function<void(const Body&)>& visit_;
   Walker walker_;
-  
+
   std::vector<std::uint64_t> called_, pointed_to_;
   CodeAddresses visited_, rejected_;
   CodeAddresses decoded_;  ///< instructions of functions of unknown size

@@ -26,8 +26,7 @@ class TableReader {
       is_python |= is_python_entry(entry.name);
       is_java |= starts_with_any(entry.name, {"JNI_OnLoad", "Java_"});
       if (starts_with(entry.name, "Java_")) add(entry.address, Entrance::method, entry.name);
-      if (is_host_entry(entry.name))
-        add(entry.address, Entrance::initialiser, entry.name);
+      if (is_host_entry(entry.name)) add(entry.address, Entrance::initialiser, entry.name);
       if (starts_with(entry.name, "PyModExport")) add_exported_slots(entry.address);
     }
     const bool registers_module =
@@ -169,7 +168,8 @@ bool is_python_entry(std::string_view name) {
 }
 
 bool is_host_entry(std::string_view name) {
-  return is_python_entry(name) || starts_with_any(name, {"JNI_OnLoad", "napi_register_module_v", "node_register_module_v"});
+  return is_python_entry(name) ||
+         starts_with_any(name, {"JNI_OnLoad", "napi_register_module_v", "node_register_module_v"});
 }
 
 bool takes_callbacks(std::string_view name) {

@@ -43,9 +43,11 @@ class InstructionSet {
   /// Whether it can be part of a PLT entry or a thunk, which jumps through a slot and does no more.
   virtual bool fits_thunk(const Instruction& instruction, std::string_view bytes) const = 0;
 
-    /// Whether what lies at `address` follows the linker's fill between functions. `bytes` start one
+  /// Whether what lies at `address` follows the linker's fill between functions. `bytes` start one
   /// byte before.
-  virtual bool starts_after_fill(std::string_view /*bytes*/, std::uint64_t /*address*/) const { return false; }
+  virtual bool starts_after_fill(std::string_view /*bytes*/, std::uint64_t /*address*/) const {
+    return false;
+  }
 
   /// Whether these two load a flag and branch on it, as the compiler's out-of-line atomics do.
   virtual bool tests_atomics_flag(std::string_view /*load*/, std::string_view /*branch*/) const {

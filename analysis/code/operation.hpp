@@ -69,15 +69,15 @@ struct Convention {
 
 enum class Abi : std::uint8_t { standard, windows, go };
 
-  /// A register, or a constant. An operation holds one constant at most.
-  struct Operand {
-    std::uint8_t place = constant_operand;
-    std::int64_t constant = 0;
+/// A register, or a constant. An operation holds one constant at most.
+struct Operand {
+  std::uint8_t place = constant_operand;
+  std::int64_t constant = 0;
 
-    Operand() = default;
-    Operand(int number) : place(static_cast<std::uint8_t>(number)) {}  // NOLINT(*-explicit-*)
-    bool is_constant() const { return place == constant_operand; }
-  };
+  Operand() = default;
+  Operand(int number) : place(static_cast<std::uint8_t>(number)) {}  // NOLINT(*-explicit-*)
+  bool is_constant() const { return place == constant_operand; }
+};
 
 /// Appends the operations of one instruction.
 class OperationWriter {

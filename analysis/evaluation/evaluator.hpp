@@ -16,7 +16,7 @@ class Evaluator {
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
 
-    CallGraph evaluate(FeatureSet cpu);
+  CallGraph evaluate(FeatureSet cpu);
 
   /// For any CPU, and at next to no cost: each branch of a function that asks the CPU is a test.
   CallGraph outline();

@@ -14,7 +14,7 @@ struct Pruned {
 };
 
 /// Any branch of an `unfinished` function may be a CPU test.
-Pruned prune(Program& program, const Runs& runs,
-             const std::set<std::uint32_t>& unfinished, FeatureSet cpu);
+Pruned prune(Program& program, const Runs& runs, const std::set<std::uint32_t>& unfinished,
+             FeatureSet cpu);
 
 }  // namespace isakit::evaluation

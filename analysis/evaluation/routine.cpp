@@ -45,9 +45,10 @@ void add_stretches(const Image& image, const Body& body, const FlowGraph::Block&
     const Step& step = body.steps[at];
     if (step.flow < Flow::leave)
       instructions.add_operations(image.bytes_at(step.address), step.address, routine.operations);
-        has_kernel |= step.needs.any() && !step.is(Instruction::reads_os_state);
+    has_kernel |= step.needs.any() && !step.is(Instruction::reads_os_state);
     if (at != block.last && !step.is_call()) continue;
-    routine.stretches.push_back({step.address, step.callee, at, first, size(), step.flow, std::exchange(has_kernel, false)});
+    routine.stretches.push_back({step.address, step.callee, at, first, size(), step.flow,
+                                 std::exchange(has_kernel, false)});
     first = size();
   }
 }

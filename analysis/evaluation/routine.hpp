@@ -14,7 +14,7 @@ struct Routine {
     std::uint64_t callee = 0;
     std::uint32_t step = 0;  ///< that instruction's position in the body
     std::uint32_t first_operation = 0, end_operation = 0;
-        Flow flow = Flow::next;
+    Flow flow = Flow::next;
     bool has_kernel = false;  ///< an instruction that needs a feature
   };
 

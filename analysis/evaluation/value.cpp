@@ -58,7 +58,8 @@ Value total(const Value& a, const Value& b) {
 
 Value sum(const Value& a, const Value& b) {
   if (a.symbol != no_symbol && b.is_constant())
-        return {0, a.bits + b.bits, b.is_of_cpu() && a.symbol == stack_symbol ? all_bits : a.of_cpu, a.symbol};
+    return {0, a.bits + b.bits, b.is_of_cpu() && a.symbol == stack_symbol ? all_bits : a.of_cpu,
+            a.symbol};
   if (b.symbol != no_symbol && a.is_constant()) return sum(b, a);
   if (a.known == 0 || b.known == 0) return total(a, b);
   const auto may_be_set = [](const Value& value) { return ~zeros_of(value) | value.of_cpu; };
@@ -115,15 +116,14 @@ bool is_threshold_for(const Value& a, const Value& b) {
 }
 
 bool meets_data(const Value& a, const Value& b) {
-    return (a.of_cpu & a.known) != 0 &&
-         ((~a.known & ~a.of_cpu) | (~b.known & ~b.of_cpu)) != 0;
+  return (a.of_cpu & a.known) != 0 && ((~a.known & ~a.of_cpu) | (~b.known & ~b.of_cpu)) != 0;
 }
 
 Value comparison(const Value& left, const Value& right, unsigned width) {
   if (left.symbol != no_symbol && left.symbol == right.symbol && width == 8)
     return comparison(difference(left, right), Value::constant(0), width);
   const Value a = cut(left, width).as_bits(), b = cut(right, width).as_bits();
-    if (is_threshold_for(a, b) || is_threshold_for(b, a)) return {};
+  if (is_threshold_for(a, b) || is_threshold_for(b, a)) return {};
   const std::uint64_t of_cpu = a.of_cpu | b.of_cpu,
                       differing = a.known & b.known & (a.bits ^ b.bits);
   const std::uint64_t sign = std::uint64_t{1} << (8 * width - 1);
@@ -224,7 +224,8 @@ bool compares_cpu_with_data(const Value& flags) { return (ones_of(flags) & flag_
 
 bool is_quantity(const Value& value) {
   constexpr int widest_field = 16;  // of a family and model
-  return ((value.known | value.bits) & value.of_cpu) == 0 && __builtin_popcountll(value.of_cpu) > widest_field;
+  return ((value.known | value.bits) & value.of_cpu) == 0 &&
+         __builtin_popcountll(value.of_cpu) > widest_field;
 }
 
 Value either(const Value& a, const Value& b) {
@@ -242,7 +243,7 @@ Value either_by_cpu(const Value& a, const Value& b) {
   Value result = common_bits(one, other);
   const std::uint64_t choices = choices_of(one) | choices_of(other);
   const bool has_several_choices = (choices & (choices - 1)) != 0;
-    result.of_cpu |= (one.known | other.known | (has_several_choices ? choices : 0)) & ~result.known;
+  result.of_cpu |= (one.known | other.known | (has_several_choices ? choices : 0)) & ~result.known;
   const auto opaque = [](const Value& value) { return value.of_cpu & ~value.known & ~value.bits; };
   result.bits |= (one.known | other.known) & ~result.known & ~opaque(one) & ~opaque(other);
   return result;

@@ -1,8 +1,8 @@
 #include "analysis/graph/code.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <unordered_set>
+#include <utility>
 
 #include "support/text.hpp"
 

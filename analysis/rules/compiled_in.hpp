@@ -8,8 +8,6 @@
 
 namespace isakit {
 
-
-
 /// The hits that need a feature with which ordinary code was compiled; empty if there is none.
 std::vector<Hit> compiled_in(const CallGraph& graph, const Reach& reach,
                              const std::vector<Hit>& hits);

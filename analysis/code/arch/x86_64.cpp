@@ -342,7 +342,7 @@ class X86 : public InstructionSet {
     return instruction.flow == Flow::indirect_jump || starts_with(bytes, "\xF3\x0F\x1E\xFA");
   }
 
-    bool starts_after_fill(std::string_view bytes, std::uint64_t address) const override {
+  bool starts_after_fill(std::string_view bytes, std::uint64_t address) const override {
     return address % 16 == 0 && starts_with(bytes, "\xCC");
   }
 
