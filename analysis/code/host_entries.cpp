@@ -79,7 +79,11 @@ class TableReader {
   }
 
   void add_slot(std::uint64_t slot, Entrance entrance, std::string_view name = {}) {
-    if (holds_code(slot)) add(image_.pointer_at(slot), entrance, name);
+    if (!holds_code(slot)) return;
+    const std::uint64_t function = image_.pointer_at(slot);
+    // A table that leads past the stubs is one variant's own, and only that variant hands it over.
+    const std::optional<CodeRole>& role = image_.region_at(function)->role;
+    add(function, role && role->kind == CodeRole::variant ? Entrance::method : entrance, name);
   }
 
   void add_slots(std::uint64_t start, std::uint64_t count) {

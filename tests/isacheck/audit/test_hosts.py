@@ -3,7 +3,7 @@
 import sysconfig
 
 import pytest
-from harness import need, run
+from harness import ISACC, need, run
 from isacheck.audit.auditing import (
     ADD,
     DISPATCHER,
@@ -87,6 +87,18 @@ def test_what_a_host_is_given_counts_as_called(tmp_path, kind):
         verdict("nehalem", build(tmp_path / "m.so", source, *flags, "-DBODY=work(x)"))
         == "dispatched"
     )
+
+
+def test_a_variants_own_module_slots_run_only_with_that_variant(tmp_path):
+    source = """#include <Python.h>
+    int x[64];
+    static int start(PyObject* module) { for (int i = 0; i < 64; ++i) x[i] *= 77; return 0; }
+    static PyModuleDef_Slot slots[] = {{Py_mod_exec, start}, {0}};
+    static PyModuleDef def = {PyModuleDef_HEAD_INIT, "m", .m_slots = slots};
+    PyObject* PyInit_m(void) { return PyModuleDef_Init(&def); }"""
+    flags = *SHARED, "-O3", "-I" + sysconfig.get_path("include")
+    module = build(tmp_path / "m.so", source, *flags, compiler=(ISACC, "gcc"))
+    assert verdict("nehalem", module) == verdict("x86-64", module) == "verified"
 
 
 def test_java_may_ask_before_it_calls(tmp_path):
