@@ -151,6 +151,22 @@ class Judge {
     }
   }
 
+  // On a busy machine the clock can show a gain that no function's few samples do.
+  void try_by_the_clock(std::size_t rung) {
+    const auto is_beaten = [&](std::size_t lower) {
+      if (!is_below(lower, rung)) return true;
+      const Change whole = statistics_.whole(lower, rung);
+      return whole.before > least_whole_gain * whole.after * (1 + whole.relative_noise);
+    };
+    if (!std::all_of(measured_.begin(), measured_.end(), is_beaten)) return;
+    for (Unit& unit : units_) {
+      Change lean = change_of(unit, rung);
+      lean.noise = 0;
+      if (has_other_code(unit, rung) && is_worth_it(lean, rung))
+        unit.gains[rung] = statistics_.of(unit.functions, 0, rung);
+    }
+  }
+
   // Whether it would be rash to advise against the ISA.
   bool may_hide_a_gain(std::size_t rung) const {
     constexpr double worth_having = 1.15;
@@ -171,6 +187,7 @@ class Judge {
     for (const auto& [begin, end] : sources_) try_together(begin, end, rung);
     try_together(0, units_.size(), rung);
     const auto gains = [&](const Unit& unit) { return unit.gains.count(rung) != 0; };
+    if (std::none_of(units_.begin(), units_.end(), gains)) try_by_the_clock(rung);
     if (std::none_of(units_.begin(), units_.end(), gains))
       return may_hide_a_gain(rung) ? Outcome::unclear : Outcome::no_gain;
     // Work that moves to another source shows as a gain in the one that it left.

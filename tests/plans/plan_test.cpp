@@ -1,6 +1,6 @@
 #include "formats/isakit/plan.hpp"
 
-#include <catch2/catch.hpp>
+#include "tests/common/catch.hpp"
 
 namespace isakit {
 namespace {

@@ -1,11 +1,12 @@
 // The decisions of `isacheck tune`, on simulated measurements.
 #include "isacheck/tune/gains.hpp"
 
-#include <catch2/catch.hpp>
+#include <cmath>
 #include <random>
 
 #include "isacheck/tune/outputs.hpp"
 #include "support/hash.hpp"
+#include "tests/common/catch.hpp"
 
 namespace isakit::tune {
 namespace {
@@ -55,7 +56,7 @@ TEST_CASE("each function is listed at the ISAs where it gains, and at those not 
   CHECK(lines_of(gains) == "[a.c]\nearly: x86-64-v2 x86-64-v4?\nlate: x86-64-v3 x86-64-v4?\n");
   CHECK(gains.isas[3].outcome == Outcome::unmeasured);
   const Change whole = gains.isas[2].whole.value_or(Change());
-  CHECK(whole.before / whole.after == Approx(2).epsilon(whole.relative_noise));
+  CHECK(std::abs(whole.before / whole.after / 2 - 1) <= whole.relative_noise);
   CHECK(gains.not_gaining.size() == 1);
 }
 
@@ -75,6 +76,22 @@ TEST_CASE("a gain counts only where the noise lets it show") {
   const std::vector<Part> parts = {{"f", "a.c", {1, 1, 0.9}}};
   CHECK(find_gains(simulate(parts, 0.01)).isas[2].outcome == Outcome::gains);
   CHECK(find_gains(simulate(parts, 0.2)).gaining.empty());
+}
+
+TEST_CASE("a gain that the clock shows is kept, however noisy the machine") {
+  int shown = 0;
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    const Profile profile = simulate({{"f", "a.c", {1, 1, 0.5}}}, 0.4, seed);
+    const Statistics statistics(profile);
+    const auto is_beaten = [&](std::size_t lower) {
+      const Change whole = statistics.whole(lower, 2);
+      return whole.before / whole.after > 1.05 * (1 + whole.relative_noise);
+    };
+    if (!is_beaten(0) || !is_beaten(1)) continue;
+    ++shown;
+    CHECK(find_gains(profile).isas[2].outcome == Outcome::gains);
+  }
+  CHECK(shown > 20);
 }
 
 TEST_CASE("the same code does not gain") {
