@@ -47,21 +47,26 @@ bool tests_the_cpu(const Job& job) {
 }
 
 // A CPU's name brings features that machines hide, and that were not asked for one by one.
-FeatureSet features_given(const Job& job, const Words& flags) {
+// Only those of `optional` are left out.
+FeatureSet features_given(const Job& job, const Words& flags, const FeatureSet& optional) {
   const Arch arch = job.compiler.target().arch;
   FeatureSet features = job.compiler.isa_with_flags(job.set.isas.front(), flags).features;
-  const FeatureSet hidden = features_named(arch, architecture(arch).often_hidden);
+  const FeatureSet hidden = features_named(arch, architecture(arch).often_hidden) & optional;
   for (const Feature& feature : features_of(arch)) {
-    if (includes(hidden, feature.bit) && std::count(flags.begin(), flags.end(), feature.flag) == 0)
+    const auto names_it = [&](const std::string& flag) { return contains(flag, feature.flag); };
+    if (includes(hidden, feature.bit) && std::none_of(flags.begin(), flags.end(), names_it))
       features &= ~feature.bit;
   }
   return features | job.set.isas.front().features;
 }
 
+FeatureSet used_on_request(Arch arch) {
+  return features_named(arch, architecture(arch).used_on_request);
+}
+
 // What the compiler may use anywhere, given those features.
 FeatureSet used_unasked(Arch arch, const FeatureSet& features) {
-  const FeatureSet on_request = features_named(arch, architecture(arch).used_on_request);
-  return isa_with(arch, features & ~on_request).features;
+  return isa_with(arch, features & ~used_on_request(arch)).features;
 }
 
 // After each listed ISA come those that add the flags' features to it: all of them, and each part
@@ -102,7 +107,7 @@ std::optional<Job> with_own_flags(const Job& job) {
   const Words flags = without_native(job.isa_flags);
   if (flags.empty()) return std::nullopt;
   const Isa& baseline = job.set.isas.front();
-  const FeatureSet given = features_given(job, flags);
+  const FeatureSet given = features_given(job, flags, used_on_request(baseline.arch));
   // A chooser runs everywhere, and gets -mxsave only so that it may ask.
   Isa isa =
       isa_with(baseline.arch,
@@ -146,7 +151,8 @@ void note_limits_of_own_set(const Job& flagged, const Variants& variants) {
 
 std::optional<Job> with_flag_rungs(const Job& job, const Job& flagged, const Words& files) {
   Job longer = job;
-  longer.set.isas = rungs_for(job.set.isas, features_given(job, flagged.set.isas.front().flags));
+  longer.set.isas =
+      rungs_for(job.set.isas, features_given(job, flagged.set.isas.front().flags, all_features));
   if (longer.set.isas == job.set.isas) return std::nullopt;
   longer.set.id = set_id(longer.set.name, longer.set.isas, longer.set.held);
   SourceText text = read_source_text(longer, files);

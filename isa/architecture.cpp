@@ -6,12 +6,12 @@
 
 namespace isakit {
 
-static_assert(ISAKIT_MOST_ROWS <= 255, "widen isakit_row's `implies`");
+static_assert(ISAKIT_MOST_ROWS <= 255, "widen isakit_table's `implied`");
 
 const std::vector<Architecture>& architectures() {
   static const std::vector<Architecture> all = [] {
     std::vector<Architecture> list;
-#define ISAKIT_COLUMNS(id, names, where, how, state, level, a, b, c, ...) {__VA_ARGS__},
+#define ISAKIT_COLUMNS(id, names, where, how, state, level, implied, ...) {__VA_ARGS__},
 #define ISAKIT_DESCRIBE(arch, ARCH)                                \
   list.emplace_back().id = Arch::arch;                             \
   list.back().identifier = #arch;                                  \

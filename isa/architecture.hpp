@@ -51,9 +51,10 @@ struct Architecture {
   isakit_status (*status)(isakit_cpu*, const isakit_row*) = nullptr;
   std::vector<CpuModelRow> cpu_models;
 
-  /// What virtual machines and microcode often hide, and no compiler uses unasked. An ISA that is
-  /// given as a CPU's name does without these.
+  /// An ISA that is given as a CPU's name does without these.
   std::string_view often_hidden;
+  /// Most CPUs of a level have these, and no compiler uses them unasked, but no level names them.
+  std::string_view outside_levels;
   /// Compilers use these only where the source asks, by an intrinsic or in assembly.
   std::string_view used_on_request;
   /// Globs for the words by which a source asks what the CPU has, in lower case.
@@ -80,6 +81,8 @@ struct Architecture {
   /// With this feature, compilers write all vector code in a new encoding; and the ISA whose
   /// features of that encoding are in common use.
   std::string_view reencoding_feature, reencoding_isa;
+  /// This feature has a mode in which most instructions of those others run without them.
+  std::string_view mode_feature, features_in_mode;
 
   std::uint8_t instruction_alignment = 1;
   std::size_t dwarf_stack_pointer = 0;

@@ -26,4 +26,13 @@ const std::vector<CpuModel>& cpu_models() {
   return all;
 }
 
+FeatureSet found_with(Arch arch, FeatureSet features) {
+  std::optional<FeatureSet> common;
+  for (const CpuModel& model : cpu_models()) {
+    if (model.arch == arch && includes(model.features, features))
+      common = common.value_or(all_features) & model.features;
+  }
+  return common.value_or(features);
+}
+
 }  // namespace isakit

@@ -34,4 +34,7 @@ struct CpuModel {
 /// Of every architecture.
 const std::vector<CpuModel>& cpu_models();
 
+/// What every named CPU that has `features` has; only those where there is none.
+FeatureSet found_with(Arch arch, FeatureSet features);
+
 }  // namespace isakit

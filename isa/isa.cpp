@@ -139,6 +139,24 @@ const Feature* find_feature(Arch arch, std::string_view spelling) {
   return row < 0 ? nullptr : &features_of(arch)[static_cast<std::size_t>(row)];
 }
 
+FeatureSet CpuFeatures::likely() const {
+  return usable | (unknown & features_named(arch, architecture(arch).outside_levels));
+}
+
+CpuFeatures cpu_with(const Isa& isa) {
+  CpuFeatures cpu{isa.arch, isa.features, isa.features};
+  leave_open(cpu, features_named(isa.arch, architecture(isa.arch).outside_levels));
+  return cpu;
+}
+
+void leave_open(CpuFeatures& cpu, FeatureSet features) {
+  for (const Feature& feature : features_of(cpu.arch)) {
+    if (includes(features & ~cpu.present, feature.bit) &&
+        includes(cpu.usable | (features & ~cpu.present), feature.implies))
+      cpu.unknown |= feature.bit;
+  }
+}
+
 FeatureSet features_named(Arch arch, std::string_view names) {
   FeatureSet features;
   for (const std::string_view name : split(names, ' ')) {

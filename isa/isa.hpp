@@ -30,7 +30,17 @@ struct CpuFeatures {
   Arch arch{};
   FeatureSet present = {};  ///< what the CPU reports
   FeatureSet usable = {};   ///< the part of it that the OS allows
+  FeatureSet unknown = {};  ///< of the rest, what its description neither has nor rules out
+
+  /// With those of the unknown features that nearly every CPU has.
+  FeatureSet likely() const;
 };
+
+/// A CPU of which only that is known.
+CpuFeatures cpu_with(const Isa& isa);
+
+/// Counts those of `features` as unknown that `cpu` lacks, unless it lacks what they build on.
+void leave_open(CpuFeatures& cpu, FeatureSet features);
 
 const std::vector<Feature>& features_of(Arch arch);
 

@@ -31,7 +31,8 @@ std::string evidence(const FileReport& file) {
 std::optional<std::string> audit_input(const Input& input, bool strict) {
   const Inventory inventory = scan_paths({input.path});
   std::optional<std::string> doubt;
-  for (const FileReport& file : Auditor(inventory).audit(input.isa.arch, input.isa.features)) {
+  const FeatureSet allowed = cpu_with(input.isa).likely();
+  for (const FileReport& file : Auditor(inventory).audit({input.isa.arch, allowed, allowed})) {
     if (file.kind == FileReport::archive) continue;
     if (needs_more(file)) {
       const Isa needed = whole_level_with(input.isa.arch, input.isa.features | file.missing);

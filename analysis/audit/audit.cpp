@@ -130,16 +130,11 @@ void pass_on(const Dependency& dependency, FileReport& report) {
 
 Isa whole_level_with(Arch arch, FeatureSet features) {
   const Isa exact = isa_with(arch, features);
-  std::optional<FeatureSet> on_every_cpu;
-  for (const CpuModel& model : cpu_models()) {
-    if (model.arch == arch && includes(model.features, exact.features))
-      on_every_cpu = on_every_cpu.value_or(all_features) & model.features;
-  }
+  const FeatureSet on_every_cpu = found_with(arch, exact.features);
   FeatureSet whole, below;
   for (const auto& each : architecture(arch).generations) {
     const FeatureSet generation = parse_isa(each.isa).features;
-    if (includes(on_every_cpu.value_or(exact.features), generation) &&
-        (generation & ~below & exact.features).any())
+    if (includes(on_every_cpu, generation) && (generation & ~below & exact.features).any())
       whole = generation;
     below = generation;
   }
@@ -217,11 +212,39 @@ FileReport Auditor::audit_alone(const Item& item, FeatureSet cpu) {
   return report;
 }
 
-std::vector<FileReport> Auditor::audit(Arch arch, FeatureSet cpu) {
+/// A fault that rests only on what the CPU may or may not have is a doubt.
+FileReport Auditor::audit_with_unknowns(const Item& item, const CpuFeatures& cpu) {
+  FileReport without = audit_alone(item, cpu.usable);
+  FeatureSet open = cpu.unknown;
+  const Architecture& target = architecture(cpu.arch);
+  if ((features_named(cpu.arch, target.mode_feature) & cpu.usable & item.module->needs).any())
+    open |= features_named(cpu.arch, target.features_in_mode);
+  if (!fails(without.verdict) || (without.missing & open).none()) return without;
+  if (FileReport with = audit_alone(item, cpu.usable | open); with.verdict >= Verdict::review) {
+    if (fails(with.verdict)) return with;
+    without.add_doubts(with.doubts);
+  }
+  without.verdict = Verdict::review;
+  without.cause = Cause::unknown_support;
+  without.missing &= open;
+  if (without.findings.empty() || without.functions > without.findings.size())
+    without.doubt_whole_file();
+  for (const Finding& finding : without.findings)
+    without.doubts.insert({finding.file, finding.function});
+  for (Dependency& dependency : without.needs) {
+    if (!fails(dependency.verdict)) continue;
+    dependency.verdict = Verdict::review;
+    dependency.cause = Cause::unknown_support;
+  }
+  return without;
+}
+
+std::vector<FileReport> Auditor::audit(const CpuFeatures& cpu) {
+  const Arch arch = cpu.arch;
   std::vector<FileReport> reports;
   for (const Item& item : inventory_.items) {
     if (item.module && item.module->arch == arch) {
-      reports.push_back(audit_alone(item, cpu));
+      reports.push_back(audit_with_unknowns(item, cpu));
       continue;
     }
     FileReport& report = reports.emplace_back(outline_of(item));
@@ -231,36 +254,40 @@ std::vector<FileReport> Auditor::audit(Arch arch, FeatureSet cpu) {
     report.problem = "it is for " + own + ", and the CPU is " + std::string(arch_name(arch)) +
                      ". Name a CPU that suits it, as in --cpu " + own;
   }
-  weigh_objects(inventory_, arch, cpu, reports);
+  weigh_objects(inventory_, arch, cpu.usable, reports);
   weigh_package(inventory_, reports);
-  weigh_builds(arch, cpu, reports);
+  weigh_builds(arch, cpu.usable, reports);
   sum_up_archives(reports);
   return reports;
 }
 
 /// Adds what the file lacks until it passes: what is left in doubt does not raise the answer.
 std::optional<Isa> Auditor::lowest_for(const Item& item, const FileReport& audited,
-                                       FeatureSet cpu) {
+                                       const CpuFeatures& cpu) {
   const Arch arch = item.module->arch;
   Isa isa = levels_of(arch).front();
   // Older CPUs fail a test that is too weak, and so run. The answer is for this CPU and those
   // above.
   if (audited.cause == Cause::wrong_test && fails(audited.verdict))
-    isa = whole_level_with(arch, level_of(arch, cpu).features | audited.least);
+    isa = whole_level_with(arch, level_of(arch, cpu.usable).features | audited.least);
+  // What no level names is asked for only where this CPU fails for lack of it.
+  FeatureSet unasked = features_named(arch, architecture(arch).outside_levels);
+  if (fails(audited.verdict)) unasked &= ~audited.missing;
   for (;;) {
-    const FileReport report = audit_alone(item, isa.features);
+    const CpuFeatures lowest{arch, isa.features, isa.features, unasked & ~isa.features};
+    const FileReport report = audit_with_unknowns(item, lowest);
     if (!fails(report.verdict)) return isa;
-    if (includes(isa.features, report.least)) return std::nullopt;
-    isa = whole_level_with(isa.arch, isa.features | report.least);
+    if (includes(isa.features | unasked, report.least)) return std::nullopt;
+    isa = whole_level_with(isa.arch, isa.features | (report.least & ~unasked));
   }
 }
 
-std::vector<FileReport> Auditor::audit_with_lowest(Arch arch, FeatureSet cpu) {
-  std::vector<FileReport> reports = audit(arch, cpu);
+std::vector<FileReport> Auditor::audit_with_lowest(const CpuFeatures& cpu) {
+  std::vector<FileReport> reports = audit(cpu);
   explains_ = false;
   for (std::size_t at = 0; at < reports.size(); ++at) {
     FileReport& report = reports[at];
-    if (report.arch == arch) report.lowest = lowest_for(inventory_.items[at], report, cpu);
+    if (report.arch == cpu.arch) report.lowest = lowest_for(inventory_.items[at], report, cpu);
     // The file's own kernels may be among the findings, and what they need is not to blame.
     if (fails(report.verdict) && report.lowest &&
         (report.missing & report.lowest->features).any()) {

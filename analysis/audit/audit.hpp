@@ -14,18 +14,19 @@ class Auditor {
       : inventory_(inventory), libraries_(inventory), graphs_(libraries_) {}
 
   /// One report for each item of the inventory, in order.
-  std::vector<FileReport> audit(Arch arch, FeatureSet cpu);
+  std::vector<FileReport> audit(const CpuFeatures& cpu);
 
   /// As audit(), and also finds the lowest CPU for each file.
-  std::vector<FileReport> audit_with_lowest(Arch arch, FeatureSet cpu);
+  std::vector<FileReport> audit_with_lowest(const CpuFeatures& cpu);
 
   /// One file with its dependencies, as if nothing lay beside it. `item` must have a module.
   FileReport audit_alone(const Item& item, FeatureSet cpu);
 
  private:
+  FileReport audit_with_unknowns(const Item& item, const CpuFeatures& cpu);
   bool fails_alone(const Item& item, FeatureSet cpu);
   void add_dependencies(const Item& item, FeatureSet cpu, Ruling ruling, FileReport& report);
-  std::optional<Isa> lowest_for(const Item& item, const FileReport& report, FeatureSet cpu);
+  std::optional<Isa> lowest_for(const Item& item, const FileReport& report, const CpuFeatures& cpu);
 
   // In packed.cpp, for items with a packing.
   const std::vector<std::vector<const Item*>>& builds_of(const Item& item);

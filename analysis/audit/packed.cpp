@@ -65,7 +65,8 @@ FileReport Auditor::audit_packed(const Item& item, FeatureSet cpu, FileReport re
       return report;
     }
     for (const Item* file : files) {
-      FileReport build = audit_alone(*file, isa == selected ? cpu : packing.isas[isa].features);
+      FileReport build =
+          audit_alone(*file, isa == selected ? cpu : cpu_with(packing.isas[isa]).likely());
       if (isa != selected) weigh_unselected(packing.isas[isa], build);
       if (isa == selected && file == files.front()) {
         report.needs = build.needs;
@@ -113,7 +114,7 @@ void Auditor::weigh_builds(Arch arch, FeatureSet cpu, std::vector<FileReport>& r
     const auto owner = owners.find(&item);
     if (owner == owners.end() || !item.module) continue;
     if (owner->second != nullptr) {
-      reports[at] = audit_alone(item, owner->second->features);
+      reports[at] = audit_alone(item, cpu_with(*owner->second).likely());
       weigh_unselected(*owner->second, reports[at]);
     }
     reports[at].is_alternative = true;

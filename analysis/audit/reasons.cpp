@@ -1,6 +1,6 @@
 #include "analysis/audit/reasons.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -60,6 +60,10 @@ constexpr Wording wordings[] = {
      "{it} has instructions in {functions} that isacheck cannot judge: they do not decode, or "
      "belong to an extension that it does not know.",
      try_it},
+    {Cause::unknown_support,
+     "{it} uses {features} with no CPU test on the way, and what is known of this CPU does not say "
+     "whether it can run that.",
+     "Give --cpu a CPU's name, the feature after a '+', or a new report of `isacheck --json`."},
     {Cause::variant_exceeds_isa,
      "{it} was built with isakit, but a variant has instructions beyond its own ISA: {features}.",
      "Look for assembly or a target attribute there, and put it under the ISA's macro, as in "

@@ -1,6 +1,6 @@
 #include "analysis/rules/dead_ends.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

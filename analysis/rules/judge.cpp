@@ -217,7 +217,7 @@ class Trial {
  private:
   void try_variant(std::size_t set, std::size_t isa) {
     const bool detects_cpu = graph_.detects_cpu;
-    const FeatureSet allowed = module_.sets[set].isas[isa].features;
+    const FeatureSet allowed = cpu_with(module_.sets[set].isas[isa]).likely();
     const auto is_inside = [&](std::uint32_t function) {
       const std::optional<CodeRole>& role = module_.area_of(function).role;
       return role && role->kind != CodeRole::loader && role->set == set && role->isa == isa;
@@ -271,7 +271,7 @@ class Trial {
     const FeatureSet requested =
         features_named(module_.arch, architecture(module_.arch).used_on_request);
     const Range<Site> sites = module_.sites_of(hit.function);
-    const FeatureSet allowed = module_.sets[role->set].isas.front().features;
+    const FeatureSet allowed = cpu_with(module_.sets[role->set].isas.front()).likely();
     return std::all_of(sites.begin(), sites.end(),
                        [&](const Site& site) { return includes(allowed | requested, site.needs); });
   }

@@ -1,6 +1,6 @@
 #include "analysis/rules/paths.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -44,6 +44,7 @@ enum class Cause : std::uint8_t {
   leak,
   dead_code,
   unknown_instruction,
+  unknown_support,
   variant_exceeds_isa,
   not_compiled,
   around_stub,

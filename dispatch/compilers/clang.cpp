@@ -49,9 +49,7 @@ class Clang final : public Compiler {
 
   bool makes_fat_lto_objects() const override {
     constexpr int first_version = 18;
-    const Macros macros = macros_for(levels_of(target().arch).front());
-    std::string_view major = macros.at("__clang_major__");
-    return take_number(major) >= first_version;
+    return major_version() >= first_version;
   }
 
   // With GNU's linkers LLVM would give the set private vtables, though a cast to a final class
@@ -69,6 +67,24 @@ class Clang final : public Compiler {
 
   Inspection inspect(const InspectionRequest& request) const override {
     return inspect_llvm_ir(request);
+  }
+
+ private:
+  int major_version() const {
+    const Macros macros = macros_for(levels_of(target().arch).front());
+    std::string_view major = macros.at("__clang_major__");
+    return static_cast<int>(take_number(major));
+  }
+
+  // Until Clang 21, AVX10's flags mean a 256-bit form that no CPU has. Beside AVX-512's flags it
+  // takes the whole one, with a warning.
+  Words workarounds(const Isa& isa) const override {
+    constexpr int first_with_one_width = 21;
+    const Feature* const avx10 = find_feature(isa.arch, "avx10.1");
+    if (avx10 == nullptr || !includes(isa.features, avx10->bit) ||
+        major_version() >= first_with_one_width)
+      return {};
+    return {"-Wno-invalid-feature-combination"};
   }
 };
 

@@ -115,15 +115,20 @@ bool is_microsofts_header(const std::string& path) {
 }
 
 void check_macros(const Isa& isa, const Macros& macros, const Words& command) {
+  // As GCC 15 adds FCMA to SVE, which no CPU has without it.
+  const FeatureSet harmless = features_named(isa.arch, architecture(isa.arch).often_hidden) &
+                              found_with(isa.arch, isa.features);
   for (const Feature& feature : features_of(isa.arch)) {
     const bool is_on = macros.count(feature.macro) != 0;
     const bool is_wanted = includes(isa.features, feature.bit);
-    if (is_on == is_wanted || feature.macro.empty() || (is_wanted && feature.flag.empty()))
+    if (is_on == is_wanted || feature.macro.empty() || (is_wanted && feature.flag.empty()) ||
+        (is_on && includes(harmless, feature.bit)))
       continue;
     throw Error(
         quoted(join(command, " ")) + " turns " + std::string(feature.name) +
         (is_on ? " on, but " + isa.name + " lacks it" : " off, but " + isa.name + " has it") +
-        ". Remove the flag or the compiler wrapper that does so.");
+        ". Remove the flag or the compiler wrapper that does so" +
+        (is_on ? ", or add the feature to the ISA." : "."));
   }
 }
 
@@ -236,9 +241,16 @@ std::string Compiler::try_flags(const Isa& isa) const {
   if (plain.status != 0) {
     throw Error("the compiler rejects its flags: it said " + first_error(plain.output) + ".");
   }
+  Words lacking;
+  const Isa& level = level_of(isa.arch, isa.features);
+  for (const Feature& feature : features_of(isa.arch)) {
+    if (!includes(isa.features & ~level.features, feature.bit) || feature.flag.empty()) continue;
+    const Words alone = compiler_flags({isa.arch, feature.bit, ""}).back();
+    if (list_macros(alone).status != 0) lacking.emplace_back(feature.name);
+  }
   throw Error("the compiler " + quoted(target_.bare_command.front()) + " is too old for the ISA " +
-              isa.name + ": it said " + complaint +
-              ". Use a newer compiler, or leave that ISA out.");
+              isa.name + (lacking.empty() ? "" : ", since it lacks " + listed(lacking, "and")) +
+              ": it said " + complaint + ". Use a newer compiler, or leave that ISA out.");
 }
 
 const std::string& Compiler::answer_for(const Isa& isa) const {

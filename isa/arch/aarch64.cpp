@@ -11,7 +11,7 @@ void describe_aarch64(Architecture& it) {
   it.status = isakit_aarch64_status;
 
   it.often_hidden = ISAKIT_AARCH64_OFTEN_HIDDEN;
-  it.used_on_request = "aes crc pmull sha1 sha2";
+  it.used_on_request = "aes crc pmull sha1 sha2 sme";
   it.cpu_tests = "getauxval __builtin_cpu_*";
 
   it.macro = "__aarch64__";
@@ -23,6 +23,9 @@ void describe_aarch64(Architecture& it) {
   it.generations = {{"aarch64", ""}};
   it.matrix_isas = {"aarch64", "aarch64+crc+lse", "aarch64+dotprod", "aarch64+dotprod+sve2"};
   it.register_features = "sve";
+  it.incidental_features = "mops cssc sve2.1 sme";
+  it.mode_feature = "sme";
+  it.features_in_mode = "sve sve2 sve2.1";
 
   it.instruction_alignment = 4;
   it.dwarf_stack_pointer = 31;

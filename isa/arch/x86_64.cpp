@@ -10,18 +10,19 @@ void describe_x86_64(Architecture& it) {
   it.status = isakit_x86_64_status;
 
   it.often_hidden = ISAKIT_X86_64_OFTEN_HIDDEN;
+  it.outside_levels = "rdtscp fsgsbase xsavec";
   it.used_on_request =
-      "adx aes amx-bf16 amx-int8 amx-tile clflushopt clwb pclmul pku rdpid rdrand rdseed rtm sha "
-      "vaes vpclmulqdq waitpkg xsave";
+      "adx aes amx-bf16 amx-fp16 amx-int8 amx-tile clflushopt clwb fsgsbase pclmul pku rdpid "
+      "rdrand "
+      "rdseed rdtscp rtm sha sha512 sm3 sm4 vaes vpclmulqdq waitpkg xsave xsavec";
   it.cpu_tests = "*cpuid* *xgetbv __builtin_cpu_* isprocessorfeaturepresent";
 
   it.macro = "__x86_64__";
   it.other_isa_switches =
-      "arch=* cpu=* needed sse4 sse5 sse2avx 3dnow* abm amx-* apx* avx10* avx512* avxneconvert "
-      "avxvnni* cldemote clzero cmpccxadd crc32 enqcmd evex512 fsgsbase hle hreset invpcid kl lwp "
-      "movdir* movrs mwait* pconfig prefetchi prefetchwt1 prfchw ptwrite raoint rdpru serialize "
-      "sgx "
-      "sha512 sm3 sm4 tsxldtrk uintr usermsr wbnoinvd widekl xsave*";
+      "arch=* cpu=* needed sse4 sse5 sse2avx 3dnow* abm amx-* apx* avx10* avx512* cldemote clzero "
+      "cmpccxadd crc32 enqcmd evex512 hle hreset invpcid kl lwp movdir* movrs mwait* pconfig "
+      "prefetchi prefetchwt1 prfchw ptwrite raoint rdpru serialize sgx tsxldtrk uintr usermsr "
+      "wbnoinvd widekl xsave*";
   it.has_windows = true;
   it.loader_flags = {"-fcf-protection=none"};
   it.vector_widths = {{"", 16}, {"avx", 32}, {"avx512f", 64}};
@@ -38,7 +39,8 @@ void describe_x86_64(Architecture& it) {
   it.silent_features = "lzcnt";  // an older CPU takes it for BSR
   it.incidental_features =
       "rdseed pku rdpid waitpkg clwb clflushopt rtm sse4a sha fma4 xop tbm gfni vaes vpclmulqdq "
-      "avxvnni avxifma amx-tile amx-int8 amx-bf16";
+      "avxvnni avxifma amx-tile amx-int8 amx-bf16 amx-fp16 rdtscp fsgsbase xsavec avxvnniint8 "
+      "avxvnniint16 avxneconvert sha512 sm3 sm4 avx10.1 avx10.2 apx";
   it.reencoding_feature = "avx";
   it.reencoding_isa = "x86-64-v3";
 

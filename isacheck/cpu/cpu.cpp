@@ -1,6 +1,6 @@
 #include "isacheck/cpu/cpu.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
@@ -68,7 +68,7 @@ Cpu this_machine() {
   return cpu;
 }
 
-Cpu cpu_of(const Isa& isa) { return {isa.name, {isa.arch, isa.features, isa.features}}; }
+Cpu cpu_of(const Isa& isa) { return {isa.name, cpu_with(isa)}; }
 
 Cpu find_cpu(const std::string& argument) {
   if (std::optional<Cpu> cpu = find_unchanged(argument)) return *cpu;

@@ -47,6 +47,9 @@ nlohmann::ordered_json cpu_json(const Cpu& cpu);
 std::string cpu_report(const Cpu& cpu);
 std::string cpu_report_json(const Cpu& cpu);
 
+/// Linux's /proc/cpuinfo for this machine's cores, were they that CPU's.
+std::string cpuinfo_text(const Cpu& cpu);
+
 /// What `isacheck --list-cpus` prints.
 std::string cpu_list();
 

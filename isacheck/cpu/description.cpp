@@ -1,6 +1,6 @@
 #include "isacheck/cpu/description.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <isakit/detail/features.h>
 
 #include <array>
@@ -14,8 +14,9 @@ namespace isakit {
 namespace {
 
 // Spellings of single tools, which the table in users' programs need not carry.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> foreign_spellings = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> foreign_spellings = {{
     {"clfsopt", "clflushopt"},  // macOS
+    {"rdwrfsgs", "fsgsbase"},
     {"sha256", "sha2"},
     {"pclmuldq", "pclmul"},  // Coreinfo
     {"lahf-sahf", "lahf"},
@@ -97,7 +98,7 @@ Cpu cpu_from_flags(Arch arch, const Flags& flags, bool lists_osxsave) {
 
 Cpu common_to(const std::vector<Cpu>& cores) {
   Cpu common = cores.front();
-  FeatureSet on_any;
+  FeatureSet on_any, possible = all_features;
   for (const Cpu& core : cores) {
     if (core.features.arch != common.features.arch) {
       throw Error("it describes both an x86-64 and an Arm CPU. Keep one machine's text.");
@@ -105,8 +106,10 @@ Cpu common_to(const std::vector<Cpu>& cores) {
     common.features.present &= core.features.present;
     common.features.usable &= core.features.usable;
     on_any |= core.features.usable;
+    possible &= core.features.usable | core.features.unknown;
   }
-  if (const FeatureSet uneven = on_any & ~common.features.usable; uneven.any()) {
+  common.features.unknown = possible & ~common.features.usable;
+  if (const FeatureSet uneven = on_any & ~possible; uneven.any()) {
     common.notes.push_back(fmt::format("Only some of its cores have {}: counted as absent.",
                                        join(feature_names(common.features.arch, uneven), ", ")));
   }

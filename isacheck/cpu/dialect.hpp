@@ -25,6 +25,11 @@ class Dialect {
   virtual FlagList classify(const TextField& field) const = 0;
   /// Throws Error if `cpu`, as read from `list`, cannot be the whole truth.
   virtual void check(const TextField& /*list*/, const Cpu& /*cpu*/) const {}
+  /// The features on which such a list is silent.
+  virtual FeatureSet left_open(const TextField& /*list*/) const { return {}; }
+
+  /// The lines of /proc/cpuinfo that tell the CPU's model and features.
+  virtual std::string cpuinfo_lines(const Cpu& cpu) const = 0;
 
   /// Adds what the text tells of the model, where `cpu` lacks it.
   virtual void identify(std::string_view text, Cpu& cpu) const = 0;

@@ -144,6 +144,7 @@ Cpu cpu_of_list(const TextField& list, Arch arch) {
   }
   Cpu cpu = cpu_from_flags(arch, {list.words.begin(), list.words.end()}, false);
   dialect_of(arch).check(list, cpu);
+  leave_open(cpu.features, dialect_of(arch).left_open(list));
   return cpu;
 }
 

@@ -30,6 +30,25 @@ FeatureSet features_in(const Json& cpu, const char* key, Arch arch) {
   return features;
 }
 
+// A report without the key `known` is from a release that had these.
+constexpr std::pair<Arch, std::string_view> first_known[] = {
+    {Arch::x86_64,
+     "sse3 ssse3 sse4.1 sse4.2 popcnt cx16 lahf avx avx2 bmi1 bmi2 f16c fma lzcnt movbe xsave "
+     "avx512f avx512bw avx512cd avx512dq avx512vl aes pclmul sha gfni vaes vpclmulqdq adx rdrand "
+     "rdseed avx512vnni avx512vbmi avx512vbmi2 avx512bitalg avx512vpopcntdq avx512ifma avx512bf16 "
+     "avx512fp16 avxvnni avxifma amx-tile amx-int8 amx-bf16 sse4a fma4 xop tbm avx512er clflushopt "
+     "clwb rtm pku rdpid waitpkg"},
+    {Arch::aarch64,
+     "crc lse rdm aes pmull sha1 sha2 sha3 sha512 rcpc fphp fp16 dotprod i8mm bf16 sve sve2"}};
+
+FeatureSet known_to_writer(const Json& cpu, Arch arch) {
+  if (cpu.contains("known")) return features_in(cpu, "known", arch);
+  for (const auto& [of, names] : first_known) {
+    if (of == arch) return features_named(arch, names);
+  }
+  return {};
+}
+
 Cpu cpu_in(const Json& report) {
   if (report.value("schema", schema) > schema) {
     throw Error("it was written by a later isacheck. Upgrade this one.");
@@ -39,6 +58,8 @@ Cpu cpu_in(const Json& report) {
   CpuFeatures& features = cpu.features;
   features.usable |= features_in(object, "features", features.arch);
   features.present = features.usable | features_in(object, "disabled", features.arch);
+  features.unknown.reset();
+  leave_open(features, ~known_to_writer(object, features.arch));
   cpu.name = object.value("name", cpu.name);
   cpu.is_virtual = object.value("virtual", false);
   cpu.notes = object.value("notes", cpu.notes);
@@ -73,6 +94,7 @@ nlohmann::ordered_json cpu_json(const Cpu& cpu) {
           {"level", cpu.level().name},
           {"features", feature_names(features.arch, features.usable)},
           {"disabled", feature_names(features.arch, features.present & ~features.usable)},
+          {"known", feature_names(features.arch, ~features.unknown)},
           {"virtual", cpu.is_virtual},
           {"next", next_level_json(cpu)},
           {"notes", cpu.notes}};

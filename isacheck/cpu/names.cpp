@@ -1,6 +1,6 @@
 #include "isacheck/cpu/names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -109,6 +109,7 @@ Cpu with_changes(Cpu cpu, std::string_view changes) {
       *set = change.adds ? *set | feature.bit | feature.implies
                          : *set & ~removed_with(feature, features.arch);
     }
+    features.unknown &= ~(change.adds ? features.present : removed_with(feature, features.arch));
     cpu.name += fmt::format("{}{}", change.adds ? "+" : ",-", feature.name);
   }
   cpu.is_this_machine = false;

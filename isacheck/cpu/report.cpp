@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -81,6 +81,8 @@ std::string cpu_report(const Cpu& cpu) {
   report += row("Features:", features.usable.none()
                                  ? "none beyond the architecture's own"
                                  : join(feature_names(features.arch, features.usable), " "));
+  if (features.unknown.any())
+    report += row("Unknown:", join(feature_names(features.arch, features.unknown), " "));
   const NextLevel next = next_level(cpu);
   if (const FeatureSet disabled = features.present & ~features.usable & ~next.disabled;
       disabled.any()) {

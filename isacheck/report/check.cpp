@@ -1,6 +1,6 @@
 #include "isacheck/report/check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -69,13 +69,12 @@ int check_files(const CheckCommand& command, const Cpu& cpu) {
   Cpu target = cpu;
   if (command.matrix) {
     for (const Isa& isa : matrix_isas(inventory, cpu.features.arch)) {
-      columns.push_back({isa, auditor.audit(isa.arch, isa.features)});
+      columns.push_back({isa, auditor.audit(cpu_with(isa))});
     }
     if (!command.cpu && columns[0].isa.arch != cpu.features.arch)
       target = cpu_of(columns.back().isa);
   }
-  std::vector<FileReport> files =
-      auditor.audit_with_lowest(target.features.arch, target.features.usable);
+  std::vector<FileReport> files = auditor.audit_with_lowest(target.features);
   progress.finish();
   accepted.apply(files);
   // Another CPU may need the other lines, so they matter only if one of them was meant for this.

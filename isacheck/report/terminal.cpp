@@ -1,6 +1,6 @@
 #include "isacheck/report/terminal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/terminal.hpp"
 #include "support/text.hpp"

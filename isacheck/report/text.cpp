@@ -1,7 +1,7 @@
 // The answer comes first, then the files from the worst to the best, then what to do.
 #include "support/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "isacheck/run/choice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/verdicts.hpp"
 #include "isacheck/run/engines/qemu_engine.hpp"
@@ -9,17 +9,6 @@
 
 namespace isakit::run {
 namespace {
-
-// To insist on the incidental ones would rule out most names on most machines. One that was added
-// with '+' is insisted on.
-FeatureSet essential_features(const Cpu& cpu) {
-  const Arch arch = cpu.features.arch;
-  FeatureSet essential = cpu.features.usable;
-  for (const std::string_view name : split(architecture(arch).incidental_features, ' ')) {
-    if (!contains(cpu.name, fmt::format("+{}", name))) essential &= ~features_named(arch, name);
-  }
-  return essential;
-}
 
 std::string list(const Cpu& cpu, FeatureSet features) {
   return feature_list(cpu.features.arch, features);
@@ -50,20 +39,31 @@ std::string obstacle_to_qemu(const Cpu& cpu, const Means& means) {
 std::vector<std::string> limits_of(EngineKind engine, const Cpu& cpu, FeatureSet features) {
   std::vector<std::string> limits;
   if (engine == EngineKind::ptrace) {
-    limits = {"It cannot see generated code.", "XGETBV and /proc/cpuinfo show this machine."};
+    limits = {"It cannot see generated code.", "XGETBV shows this machine."};
   } else {
     limits = target_of(cpu.features.arch).qemu_limits();
   }
   if (const FeatureSet absent = cpu.features.usable & ~features; absent.any()) {
     limits.push_back(fmt::format("It cannot provide {}.", list(cpu, absent)));
   }
-  if (const FeatureSet extra = features & ~cpu.features.usable; extra.any()) {
+  if (const FeatureSet extra = features & ~cpu.features.likely(); extra.any()) {
     limits.push_back(fmt::format("It cannot take away {}.", list(cpu, extra)));
   }
   return limits;
 }
 
 }  // namespace
+
+// To insist on the incidental ones would rule out most names on most machines. One that was added
+// with '+' is insisted on.
+FeatureSet essential_features(const Cpu& cpu) {
+  const Arch arch = cpu.features.arch;
+  FeatureSet essential = cpu.features.usable;
+  for (const std::string_view name : split(architecture(arch).incidental_features, ' ')) {
+    if (!contains(cpu.name, fmt::format("+{}", name))) essential &= ~features_named(arch, name);
+  }
+  return essential;
+}
 
 std::string engine_name(EngineKind engine) {
   return std::array{"native", "ptrace", "qemu"}.at(static_cast<std::size_t>(engine));

@@ -13,6 +13,9 @@ enum class EngineKind : std::uint8_t { native, ptrace, qemu };
 
 std::string engine_name(EngineKind engine);
 
+/// Those that an engine must provide.
+FeatureSet essential_features(const Cpu& cpu);
+
 /// What this machine can do for one CPU.
 struct Means {
   CpuFeatures host;

@@ -1,6 +1,6 @@
 #include "isacheck/run/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,9 +82,9 @@ std::unique_ptr<Engine> set_up_engine(const RunCommand& command, const Cpu& cpu,
       ptrace_will_do(cpu, command.engine, means) ? std::nullopt : find_qemu_model(cpu);
   if (model) means.qemu = model->features;
   choice = choose_engine(cpu, command.engine, means);
-  if (choice.engine == EngineKind::qemu) return make_qemu_engine(cpu.features.arch, *model);
-  Cpu emulated = cpu;
+  Cpu emulated = target_of(cpu.features.arch).identified(cpu);
   emulated.features.usable = choice.features;
+  if (choice.engine == EngineKind::qemu) return make_qemu_engine(emulated, *model);
   return target_of(host_arch).ptrace_engine(emulated);
 }
 
@@ -102,7 +102,10 @@ int run_to_end(const RunCommand& command, Outcome& outcome) {
     const bool cpu_lacks_it = finding.fault == Fault::missing || finding.fault == Fault::disabled;
     return finding.is_silent || (command.cpu && cpu_lacks_it && !command.keep_going);
   };
-  FaultReporter reporter(*engine, outcome.cpu.features, outcome.choice.features, tell);
+  CpuFeatures features = outcome.cpu.features;
+  features.usable = features.likely();
+  features.present |= features.usable;
+  FaultReporter reporter(*engine, features, outcome.choice.features, tell);
   const Ending ending =
       trace(command.program, *engine, reporter, is_standard_output(command.json_file));
 

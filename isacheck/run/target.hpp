@@ -26,7 +26,10 @@ class Target {
   /// If `bytes` start with qemu's state of an emulated CPU.
   virtual std::optional<Registers> qemu_state(std::string_view bytes) const = 0;
   virtual QemuModel qemu_model(const std::string& emulator, const Cpu& cpu) const = 0;
-  virtual std::vector<std::string> qemu_limits() const = 0;
+  virtual std::vector<std::string> qemu_limits() const { return {}; }
+
+  /// With the vendor and model that programs are shown, where its description has none.
+  virtual Cpu identified(const Cpu& cpu) const { return cpu; }
 
   // The ptrace engine, for an architecture on which the question for the CPU's features can be made
   // to fault. It needs a host of that architecture.

@@ -1,6 +1,6 @@
 #include "isacheck/tune/measurement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "isacheck/tune/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

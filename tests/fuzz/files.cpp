@@ -9,8 +9,7 @@ void isakit::try_input(std::string_view bytes) try {
   const Inventory inventory = scan_bytes("/nowhere/input", bytes);
   const Item& last = inventory.items.back();
   const Cpu cpu = cpu_of(levels_of(last.module ? last.module->arch : Arch::x86_64).front());
-  const std::vector<FileReport> files =
-      Auditor(inventory).audit_with_lowest(cpu.features.arch, cpu.features.usable);
+  const std::vector<FileReport> files = Auditor(inventory).audit_with_lowest(cpu.features);
   files_report(cpu, files, {});
   files_report_json(cpu, files, {});
 } catch (const Error&) {

@@ -20,11 +20,10 @@ enum Register { eax, ebx, ecx, edx };
 
 struct FakeCpu {
   std::map<std::pair<unsigned, unsigned>, std::array<unsigned, 4>> leaves = {
-      {{0, 0}, {0xD, 0, 0, 0}},
-      {{1, 0}, {0, 0, all, all}},
-      {{7, 0}, {1, all, all, all}},
-      {{7, 1}, {all, 0, 0, 0}},
-      {{extended_leaf, 0}, {0, 0, all, all}}};
+      {{0, 0}, {0xD, 0, 0, 0}},     {{1, 0}, {0, 0, all, all}},
+      {{7, 0}, {1, all, all, all}}, {{7, 1}, {all, 0, 0, all}},
+      {{0xD, 0}, {all, 0, 0, 0}},   {{0xD, 1}, {all, 0, 0, 0}},
+      {{0x24, 0}, {0, 2, 0, 0}},    {{extended_leaf, 0}, {0, 0, all, all}}};
   unsigned xcr0 = all;
   mutable int cpuids = 0, xgetbvs = 0;
 
@@ -64,7 +63,7 @@ TEST_CASE("XGETBV runs only when OSXSAVE is set") {
   CHECK(includes(cpu.detect().usable, bit_of("bmi2") | bit_of("aes")));
 }
 
-TEST_CASE("detection takes at most five CPUIDs, whatever they answer") {
+TEST_CASE("detection takes at most eight CPUIDs, whatever they answer") {
   std::mt19937 random(1);
   for (int round = 0; round < 1000; ++round) {
     FakeCpu cpu;
@@ -72,7 +71,7 @@ TEST_CASE("detection takes at most five CPUIDs, whatever they answer") {
       for (unsigned& value : leaf.second) value = static_cast<unsigned>(random() >> random() % 32);
     }
     const CpuFeatures found = cpu.detect();
-    CHECK(cpu.cpuids <= 5);
+    CHECK(cpu.cpuids <= 8);
     const auto needs_state = [&](const Feature& feature) {
       return feature.row.state != ISAKIT_PLAIN && includes(found.present, feature.bit);
     };
@@ -119,6 +118,19 @@ TEST_CASE("leaves above the highest one are not believed") {
   cpu.at(0, eax) = 6;
   CHECK_FALSE(includes(cpu.detect().present, bit_of("avx2")));
   CHECK(cpu.selected() == "x86-64-v2");
+}
+
+TEST_CASE("AVX10.2 goes by its version, and APX needs its own registers saved") {
+  FakeCpu cpu;
+  const auto has = [&](const char* name) { return includes(cpu.detect().usable, bit_of(name)); };
+  CHECK((has("avx10.1") && has("apx") && !has("avx10.2")));
+  cpu.at(0, eax) = 0x24;
+  for (const unsigned version : {1U, 2U, 4U}) {
+    cpu.at(0x24, ebx) = 0x70000 | version;
+    CHECK(has("avx10.2") == (version >= 2));
+  }
+  cpu.xcr0 = ~(1U << 19);
+  CHECK((has("avx10.2") && !has("apx")));
 }
 
 TEST_CASE("vendor, family and model do not matter") {

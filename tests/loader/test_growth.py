@@ -1,11 +1,11 @@
-"""A new feature is one new row: a copy of the table takes 190 more, and a version number."""
+"""A new feature is one new row: a copy of the table takes 180 more, and a version number."""
 
 import shutil
 
 import pytest
 from harness import ROOT, run
 
-ROW = 'ROW({0}, "{0}", CPUID(0x24, 0, EBX), {1}, PLAIN, 0, {2}, none, none, "-m{0}", "", "") '
+ROW = 'ROW({0}, "{0}", CPUID(0x24, 0, EBX), {1}, PLAIN, 0, {2}, "-m{0}", "", "") '
 PROGRAM = """
 #include <isakit/detail/detect.h>
 #include <stdio.h>
@@ -32,9 +32,9 @@ int main(int count, char** words) {
 @pytest.fixture
 def headers(tmp_path):
     folder = shutil.copytree(ROOT / "isa/include", tmp_path / "include")
-    rows = [ROW.format(f"extra{number}", "BIT(30)", "none") for number in range(190)]
-    rows.append(ROW.format("ten1", "VERSION(0, 8, 1)", "none"))
-    rows.append(ROW.format("ten2", "VERSION(0, 8, 2)", "ten1"))
+    rows = [ROW.format(f"extra{number}", "BIT(30)", "ALONE") for number in range(180)]
+    rows.append(ROW.format("ten1", "VERSION(0, 8, 1)", "ALONE"))
+    rows.append(ROW.format("ten2", "VERSION(0, 8, 2)", "WITH(ten1)"))
     table = folder / "isakit/detail/table.h"
     table.write_text(table.read_text().replace("ROW(waitpkg", "".join(rows) + "ROW(waitpkg"))
     return folder

@@ -1,6 +1,7 @@
 // x86-64 through Zydis. Programs repeat a few thousand forms of instruction, so what Zydis says of
 // a form is remembered under the bytes that come before its displacement and immediate.
 #include <Zydis/Zydis.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -8,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "analysis/code/arch/x86_64/later_encodings.hpp"
 #include "analysis/code/arch/x86_64/operations.hpp"
 #include "analysis/code/instruction_set.hpp"
 #include "support/text.hpp"
@@ -20,19 +22,24 @@ struct Row {
   std::string_view features;
 };
 
-// Sets that the table of features does not name. Those that are not here either need nothing: they
-// are part of x86-64, or hints that older CPUs ignore (CET, MPX, PREFETCHW, CLDEMOTE), or only for
-// kernels. Sets go by name, so any Zydis 4 will do.
-// clang-format off
-constexpr Row unnamed_sets[] = {
-    {"AVX512_4FMAPS", "avx512er ?"}, {"AVX512_4VNNIW", "avx512er ?"},
-    {"AVX512_VP2INTERSECT", "avx512f ?"},
-    {"AMD3DNOW", "?"}, {"CLZERO", "?"}, {"ENQCMD", "?"}, {"KEYLOCKER", "?"},
-    {"KEYLOCKER_WIDE", "?"}, {"LWP", "?"}, {"MCOMMIT", "?"}, {"MONITORX", "?"}, {"MOVDIR", "?"},
-    {"PADLOCK_ACE", "?"}, {"PADLOCK_PHE", "?"}, {"PADLOCK_PMM", "?"}, {"PADLOCK_RNG", "?"},
-    {"PT", "?"}, {"RDPRU", "?"}, {"SERIALIZE", "?"}, {"TSX_LDTRK", "?"}, {"UINTR", "?"},
-};
-// clang-format on
+// Sets go by name, so any Zydis 4 will do. These are part of x86-64, or hints that older CPUs
+// ignore. The rest of CET runs only after one of its hints has shown that there is a shadow stack.
+constexpr std::string_view baseline_sets =
+    "AMD CET CLDEMOTE CLFSH CMOV FAT_NOP FCMOV FXSAVE FXSAVE64 I186 I286PROTECTED I286REAL I386 "
+    "I486 I486REAL I86 LONGMODE MPX PAUSE PENTIUMMMX PENTIUMREAL PPRO PREFETCHWT1 PREFETCH_NOP "
+    "RDPMC SSE SSE2 SSE2MMX SSEMXCSR SSE_PREFETCH X87 FCOMI ICACHE_PREFETCH PPRO_UD0_LONG "
+    "PPRO_UD0_SHORT";
+
+// A set that no table names needs an unknown feature. Of these a part is known.
+constexpr Row unnamed_sets[] = {{"AVX512_4FMAPS", "avx512er ?"},
+                                {"AVX512_4VNNIW", "avx512er ?"},
+                                {"AVX512_VP2INTERSECT", "avx512f ?"},
+                                {"XSAVES", "xsave ?"}};
+
+bool is_among(std::string_view name, std::string_view names) {
+  const std::vector<std::string_view> each = split(names, ' ');
+  return std::find(each.begin(), each.end(), name) != each.end();
+}
 
 FeatureSet features_of_set(std::string_view name) {
   FeatureSet width;
@@ -44,14 +51,13 @@ FeatureSet features_of_set(std::string_view name) {
   }
   FeatureSet named;
   for (const Feature& feature : features_of(Arch::x86_64)) {
-    const std::vector<std::string_view> sets = split(feature.instruction_classes, ' ');
-    if (std::find(sets.begin(), sets.end(), name) != sets.end()) named |= feature.bit;
+    if (is_among(name, feature.instruction_classes)) named |= feature.bit;
   }
   if (named.any()) return named | width;
   for (const Row& row : unnamed_sets) {
     if (row.isa_set == name) return features_named(Arch::x86_64, row.features) | width;
   }
-  return {};
+  return is_among(name, baseline_sets) ? FeatureSet() : unknown_feature | width;
 }
 
 /// What a CPU must have, beyond x86-64, to run a decoded instruction rightly.
@@ -64,7 +70,6 @@ FeatureSet features_needed(const ZydisDecodedInstruction& instruction) {
     return table;
   }();
   static const FeatureSet pclmul = features_named(Arch::x86_64, "pclmul");
-  static const FeatureSet newer_avx = features_named(Arch::x86_64, "avx ?");
 
   const FeatureSet features = by_set[instruction.meta.isa_set];
   switch (instruction.mnemonic) {
@@ -72,11 +77,17 @@ FeatureSet features_needed(const ZydisDecodedInstruction& instruction) {
     case ZYDIS_MNEMONIC_PREFETCH:
     case ZYDIS_MNEMONIC_PREFETCHW:
       return {};
+    case ZYDIS_MNEMONIC_WRSSD:  // these also need the OS's consent
+    case ZYDIS_MNEMONIC_WRSSQ:
+    case ZYDIS_MNEMONIC_WRUSSD:
+    case ZYDIS_MNEMONIC_WRUSSQ:
+    case ZYDIS_MNEMONIC_SETSSBSY:
+    case ZYDIS_MNEMONIC_CLRSSBSY:
+      return unknown_feature;
     case ZYDIS_MNEMONIC_VPCLMULQDQ:  // Zydis files the 128-bit form under AVX alone
       return features | pclmul;
     default:
-      const bool extended = instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
-      return features.none() && extended ? newer_avx : features;
+      return features;
   }
 }
 
@@ -122,6 +133,30 @@ struct Decoded {
   bool read(std::string_view bytes) {
     return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder(), bytes.data(), bytes.size(), &instruction,
                                                operands.data()));
+  }
+};
+
+struct Encoding {
+  ZydisDecoderContext context;
+  ZydisDecodedInstruction instruction;
+  std::optional<LaterEncoding> later;  ///< if `instruction` is only its stand-in
+
+  bool read(std::string_view bytes) {
+    later = read_apx(bytes);
+    if (read_plainly(later ? later->stand_in : bytes)) return true;
+    std::optional<LaterEncoding> vector = read_later_vector(later ? later->stand_in : bytes);
+    if (vector && later) {
+      vector->needs |= later->needs;
+      vector->vector.reset();
+    }
+    later = std::move(vector);
+    return later && read_plainly(later->stand_in);
+  }
+
+ private:
+  bool read_plainly(std::string_view bytes) {
+    return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder(), &context, bytes.data(),
+                                                      bytes.size(), &instruction));
   }
 };
 
@@ -326,8 +361,11 @@ class X86 : public InstructionSet {
 
   void add_operations(std::string_view bytes, std::uint64_t address,
                       std::vector<Operation>& operations) const override {
-    if (Decoded decoded{}; decoded.read(bytes))
+    if (Decoded decoded{}; !read_apx(bytes) && decoded.read(bytes)) {
       add_x86_64_operations(decoded.instruction, decoded.operands.data(), address, operations);
+    } else if (Encoding encoding{}; encoding.read(bytes) && encoding.later) {
+      add_later_operations(*encoding.later, operations);
+    }
   }
 
   // The registers count from rax, rcx, rdx, rbx, rsp, rbp, rsi and rdi on.
@@ -369,13 +407,18 @@ Instruction X86::decode(std::string_view bytes, std::uint64_t address, KnownRegi
     if (form->pattern.length > bytes.size()) return undecodable(address);
     return instance_of(*form, bytes.data(), address);
   }
-  ZydisDecoderContext context;
-  ZydisDecodedInstruction decoded;
-  if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder(), &context, bytes.data(), bytes.size(),
-                                                  &decoded))) {
-    return undecodable(address);
+  Encoding encoding;
+  if (!encoding.read(bytes)) return undecodable(address);
+  const ZydisDecodedInstruction& decoded = encoding.instruction;
+  Form form = form_of(decoded, encoding.context);
+  if (encoding.later) {
+    static const FeatureSet apx = features_named(Arch::x86_64, "apx");
+    form.pattern.needs |= encoding.later->needs;
+    if (!encoding.later->vector) form.pattern.comparison = Comparison::other;
+    // Data is far more likely to start with those prefixes than code of which nothing else tells.
+    form.pattern.traits = (form.pattern.needs & apx).any() ? Instruction::implausible : 0;
+    return instance_of(form, encoding.later->stand_in.data(), address);
   }
-  const Form form = form_of(decoded, context);
   // The other encodings have too many forms to keep, or end in their opcode.
   if (decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY) {
     std::size_t lead = decoded.length;
@@ -408,6 +451,12 @@ bool X86::gives_bound(std::string_view bytes) const {
 }
 
 std::string X86::text(std::string_view bytes, std::uint64_t address) const {
+  if (Encoding encoding{}; encoding.read(bytes) && encoding.later) {
+    Words digits;
+    for (const char byte : bytes.substr(0, encoding.instruction.length))
+      digits.push_back(fmt::format("{:02x}", static_cast<unsigned char>(byte)));
+    return fmt::format("{} ({})", encoding.later->name, join(digits, " "));
+  }
   Decoded whole{};
   if (!whole.read(bytes)) return "(bytes that do not decode)";
   const auto& [decoded, operands] = whole;

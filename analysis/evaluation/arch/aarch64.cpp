@@ -12,7 +12,8 @@ struct IdField {
 };
 
 // As op0:op1:CRn:CRm:op2 stand in an mrs instruction.
-constexpr std::uint64_t pfr0 = 0x4020, zfr0 = 0x4024, isar0 = 0x4030, isar1 = 0x4031;
+constexpr std::uint64_t pfr0 = 0x4020, pfr1 = 0x4021, zfr0 = 0x4024, isar0 = 0x4030, isar1 = 0x4031,
+                        isar2 = 0x4032;
 
 constexpr IdField id_fields[] = {
     {isar0, 4, 1, "aes"},      {isar0, 4, 2, "pmull"},   {isar0, 8, 1, "sha1"},
@@ -20,15 +21,17 @@ constexpr IdField id_fields[] = {
     {isar0, 20, 2, "lse"},     {isar0, 28, 1, "rdm"},    {isar0, 32, 1, "sha3"},
     {isar0, 44, 1, "dotprod"}, {isar1, 20, 1, "rcpc"},   {isar1, 44, 1, "bf16"},
     {isar1, 52, 1, "i8mm"},    {pfr0, 16, 1, "fphp"},    {pfr0, 20, 1, "fp16"},
-    {pfr0, 32, 1, "sve"},      {zfr0, 0, 1, "sve2"}};
+    {pfr0, 32, 1, "sve"},      {zfr0, 0, 1, "sve2"},     {zfr0, 0, 2, "sve2.1"},
+    {isar0, 48, 1, "fp16fml"}, {isar1, 16, 1, "fcma"},   {isar2, 16, 1, "mops"},
+    {isar2, 52, 1, "cssc"},    {pfr1, 24, 1, "sme"}};
 
 class ArmAnswers : public Answers {
  public:
   ArmAnswers() : Answers(Arch::aarch64) {
     // The numbers of winnt.h's PF_ARM_*_AVAILABLE.
-    windows_features_ = {{19, ""},    {23, ""},    {29, ""},        {30, "aes sha2"},
-                         {31, "crc"}, {34, "lse"}, {43, "dotprod"}, {45, "rcpc"},
-                         {46, "sve"}, {47, "sve2"}};
+    windows_features_ = {{19, ""},    {23, ""},     {29, ""},        {30, "aes sha2"},
+                         {31, "crc"}, {34, "lse"},  {43, "dotprod"}, {45, "rcpc"},
+                         {46, "sve"}, {47, "sve2"}, {48, "sve2.1"}};
   }
 
   Value of_instruction(FeatureSet cpu, const Value& a, const Value&, int) const override {

@@ -30,10 +30,11 @@ class X86Answers : public Answers {
  public:
   X86Answers() : Answers(Arch::x86_64) {
     // The numbers of winnt.h's PF_*_AVAILABLE.
-    windows_features_ = {
-        {2, ""},        {3, ""},        {6, ""},     {8, ""},        {10, ""},        {13, "sse3"},
-        {14, "cx16"},   {17, "xsave"},  {23, ""},    {28, "rdrand"}, {33, "rdpid"},   {36, "ssse3"},
-        {37, "sse4.1"}, {38, "sse4.2"}, {39, "avx"}, {40, "avx2"},   {41, "avx512f"}, {60, "bmi2"}};
+    windows_features_ = {{2, ""},        {3, ""},       {6, ""},         {8, ""},
+                         {10, ""},       {13, "sse3"},  {14, "cx16"},    {22, "fsgsbase"},
+                         {32, "rdtscp"}, {17, "xsave"}, {23, ""},        {28, "rdrand"},
+                         {33, "rdpid"},  {36, "ssse3"}, {37, "sse4.1"},  {38, "sse4.2"},
+                         {39, "avx"},    {40, "avx2"},  {41, "avx512f"}, {60, "bmi2"}};
   }
 
   Value of_instruction(FeatureSet cpu, const Value& a, const Value& b, int part) const override {
@@ -42,10 +43,11 @@ class X86Answers : public Answers {
   }
 
   Value os_state(FeatureSet cpu) const override {
-    constexpr std::uint64_t legacy = 3, ymm = 4, zmm = 0xE0, tiles = 0x60000;
+    constexpr std::uint64_t legacy = 3, ymm = 4, zmm = 0xE0, tiles = 0x60000, egpr = 0x80000;
     const std::uint64_t saved = (has(cpu, "avx") ? ymm : 0) | (has(cpu, "avx512f") ? zmm : 0) |
-                                (has(cpu, "amx-tile") ? tiles : 0);
-    return {~low_bits(32) | legacy | ymm | zmm | tiles, legacy | saved, low_bits(32) & ~legacy};
+                                (has(cpu, "amx-tile") ? tiles : 0) | (has(cpu, "apx") ? egpr : 0);
+    return {~low_bits(32) | legacy | ymm | zmm | tiles | egpr, legacy | saved,
+            low_bits(32) & ~legacy};
   }
 
   // A row of <sys/platform/x86.h> has the four registers as they are reported, and then as usable.
@@ -81,7 +83,7 @@ class X86Answers : public Answers {
     // FPU, DE, PSE, TSC, MSR, PAE, CX8, PGE, CMOV, PAT, CLFLUSH, MMX, FXSR, SSE and SSE2; SYSCALL
     // and long mode.
     constexpr std::uint64_t baseline = 0x0789A17D, extended_baseline = 0x20000800;
-    constexpr std::uint64_t osxsave = 1 << 27, save_areas = 0xD;
+    constexpr std::uint64_t osxsave = 1 << 27, save_areas = 0xD, avx10_leaf = 0x24;
     if (leaf % extended == 0) return identity(cpu, leaf, part);
     if (std::count(std::begin(leaves_without_features), std::end(leaves_without_features), leaf) !=
             0 ||
@@ -98,7 +100,9 @@ class X86Answers : public Answers {
     if (leaf == save_areas && !is_flags) return {};
     if (!subleaf.is_constant()) return unknown();
     if (leaf == 7 && subleaf.bits == 0 && part == ISAKIT_EAX) return Value::constant(1);
-    return reported(cpu, leaf, subleaf.bits, part);
+    // The table finds AVX10.1 by a flag, and only later versions by their number.
+    const bool is_version = leaf == avx10_leaf && subleaf.bits == 0 && part == ISAKIT_EBX;
+    return reported(cpu, leaf, subleaf.bits, part, is_version && has(cpu, "avx10.1") ? 1 : 0);
   }
 };
 

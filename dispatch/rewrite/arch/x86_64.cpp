@@ -11,6 +11,9 @@ using namespace std::string_view_literals;
 
 constexpr std::uint32_t r_64 = 1, r_pc32 = 2, r_plt32 = 4, r_gotpcrel = 9, r_gotpc64 = 29,
                         r_gotpcrelx = 41, r_rex_gotpcrelx = 42;
+// For APX's longer prefixes. Each is followed by its two kinds for thread-local variables.
+constexpr std::uint32_t r_code_4_gotpcrelx = 43, r_code_5_gotpcrelx = 46, r_code_6_gotpcrelx = 49,
+                        r_last = 51;
 
 constexpr std::string_view endbr64 = "\xf3\x0f\x1e\xfa", call = "\xe8", jmp = "\xe9",
                            je = "\x0f\x84", jne = "\x0f\x85", ja = "\x0f\x87", jae = "\x0f\x83",
@@ -23,13 +26,15 @@ constexpr std::string_view entry_frame = "\x01\x78\x10\x01\x1b\x0c\x07\x08\x90\x
 bool is_direct(std::uint32_t type) { return type == r_pc32 || type == r_plt32; }
 
 bool is_through_got(std::uint32_t type) {
-  return type == r_gotpcrel || type == r_gotpcrelx || type == r_rex_gotpcrelx;
+  return type == r_gotpcrel || type == r_gotpcrelx || type == r_rex_gotpcrelx ||
+         type == r_code_4_gotpcrelx || type == r_code_5_gotpcrelx || type == r_code_6_gotpcrelx;
 }
 
 bool is_rip_relative_lea(std::string_view code, std::size_t opcode) {
   const auto prefix = static_cast<unsigned char>(code[opcode - 1]);
   const auto operands = static_cast<unsigned char>(code[opcode + 1]);
-  return (prefix == 0x48 || prefix == 0x4c) && (operands & 0xc7) == 0x05;
+  const bool has_rex2 = opcode >= 2 && code[opcode - 2] == '\xd5' && (prefix & 0x88) == 0x08;
+  return (prefix == 0x48 || prefix == 0x4c || has_rex2) && (operands & 0xc7) == 0x05;
 }
 
 // An instruction with a 32-bit displacement, and perhaps an immediate after it.
@@ -57,7 +62,7 @@ void emit_branch_to_start(Section& code, std::string_view opcode) {
 
 class X86Machine final : public Machine {
  public:
-  bool knows(std::uint32_t type) const override { return type <= r_rex_gotpcrelx; }
+  bool knows(std::uint32_t type) const override { return type <= r_last; }
 
   // The byte before a RIP-relative operand is a ModRM byte, which is none of these opcodes.
   bool is_branch(const Section& code, const Relocation& relocation) const override {

@@ -1,5 +1,5 @@
 // Descriptions of AArch64 CPUs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -14,11 +14,13 @@ namespace {
 
 // By "CPU implementer" and "CPU part" in /proc/cpuinfo.
 // clang-format off
-constexpr std::array<std::pair<std::string_view, std::string_view>, 20> cores = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 26> cores = {{
   {"0x41 0xd03", "Cortex-A53"}, {"0x41 0xd05", "Cortex-A55"}, {"0x41 0xd07", "Cortex-A57"},
   {"0x41 0xd08", "Cortex-A72"}, {"0x41 0xd0b", "Cortex-A76"}, {"0x41 0xd41", "Cortex-A78"},
   {"0x41 0xd0c", "Neoverse N1"}, {"0x41 0xd40", "Neoverse V1"}, {"0x41 0xd49", "Neoverse N2"},
   {"0x41 0xd4f", "Neoverse V2"}, {"0x41 0xd83", "Neoverse V3AE"}, {"0x41 0xd84", "Neoverse V3"},
+  {"0x41 0xd8e", "Neoverse N3"}, {"0x41 0xd80", "Cortex-A520"}, {"0x41 0xd81", "Cortex-A720"},
+  {"0x41 0xd87", "Cortex-A725"}, {"0x41 0xd82", "Cortex-X4"}, {"0x41 0xd85", "Cortex-X925"},
   {"0x43 0x0af", "ThunderX2"}, {"0x46 0x001", "A64FX"},
   {"0x61 0x022", "Apple M1"}, {"0x61 0x023", "Apple M1"},
   {"0x61 0x032", "Apple M2"}, {"0x61 0x033", "Apple M2"},
@@ -61,6 +63,23 @@ class Arm : public Dialect {
     if (field.is_prose || !field.holds("asimd")) return FlagList::none;
     if (field.holds("fp")) return FlagList::whole;
     return field.is_keyed_as_flags() ? FlagList::partial : FlagList::none;
+  }
+
+  std::string cpuinfo_lines(const Cpu& cpu) const override {
+    std::string flags = "fp asimd evtstrm cpuid";
+    for (const Feature& feature : features_of(Arch::aarch64)) {
+      // Where Linux has a name of its own, it is the table's second.
+      if (includes(cpu.features.usable, feature.bit))
+        flags.append(" ").append(feature.spellings[feature.spellings.size() > 1 ? 1 : 0]);
+    }
+    std::string_view known = "0x41 0x000";
+    for (const auto& [id, name] : cores) {
+      if (words_of(name, "") == words_of(cpu.name, "")) known = id;
+    }
+    return fmt::format(
+        "Features\t: {}\nCPU implementer\t: {}\nCPU architecture: 8\nCPU variant\t: 0x0\n"
+        "CPU part\t: {}\nCPU revision\t: 0\n",
+        flags, split(known, ' ').front(), split(known, ' ').back());
   }
 
   void identify(std::string_view text, Cpu& cpu) const override {

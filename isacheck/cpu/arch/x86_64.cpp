@@ -1,4 +1,6 @@
 // Descriptions of x86-64 CPUs. The readers of single tools are in x86_64/.
+#include <fmt/format.h>
+
 #include <charconv>
 
 #include "isacheck/cpu/arch/x86_64/cpuid.hpp"
@@ -10,6 +12,41 @@
 
 namespace isakit {
 namespace {
+
+// Linux shows none of these. Every CPU with one has AVX-VNNI, which it does show.
+FeatureSet hidden_by_linux() {
+  return features_named(Arch::x86_64,
+                        "avxifma avxvnniint8 avxvnniint16 avxneconvert sha512 sm3 sm4 amx-fp16 "
+                        "avx10.1 avx10.2 apx");
+}
+
+std::string linux_flags(FeatureSet features) {
+  // Those that are not the table's name with '_' for its punctuation.
+  static const std::map<std::string_view, std::string_view> spellings = {
+      {"sse3", "pni"},
+      {"lahf", "lahf_lm"},
+      {"lzcnt", "abm"},
+      {"pclmul", "pclmulqdq"},
+      {"sha", "sha_ni"},
+      {"xsave", "xsave xsaveopt"},
+      {"pku", "pku ospke"},
+      {"avxvnni", "avx_vnni"},
+      {"avx512vnni", "avx512_vnni"},
+      {"avx512vbmi2", "avx512_vbmi2"},
+      {"avx512bitalg", "avx512_bitalg"},
+      {"avx512vpopcntdq", "avx512_vpopcntdq"},
+      {"avx512bf16", "avx512_bf16"},
+      {"avx512fp16", "avx512_fp16"}};
+  std::string flags =
+      "fpu vme de pse tsc msr pae mce cx8 apic sep mtrr pge mca cmov pat pse36 clflush mmx fxsr "
+      "sse sse2 ht syscall nx lm";
+  for (const std::string& name : feature_names(Arch::x86_64, features & ~hidden_by_linux())) {
+    const auto other = spellings.find(name);
+    flags += " " + (other != spellings.end() ? std::string(other->second)
+                                             : join(words_of(name, ""), "_"));
+  }
+  return flags;
+}
 
 // macOS divides the flags among three keys.
 std::optional<Cpu> read_intel_mac(std::string_view text) {
@@ -23,6 +60,7 @@ std::optional<Cpu> read_intel_mac(std::string_view text) {
   if (keys.count("features") == 0 || flags.count("sse2") == 0) return std::nullopt;
   Cpu cpu = cpu_from_flags(Arch::x86_64, flags, true);
   cpu.is_virtual = flags.count("vmm") > 0;
+  leave_open(cpu.features, features_named(Arch::x86_64, "xsavec"));
   if (keys.count("extfeatures") == 0 ||
       (keys.count("leaf7_features") == 0 && flags.count("fma") > 0)) {
     cpu.notes.emplace_back(
@@ -66,6 +104,22 @@ class X86 : public Dialect {
          !list.holds("lahf_lm"))) {
       throw Error("its list of flags is cut short. Ask for the whole list.");
     }
+  }
+
+  FeatureSet left_open(const TextField& list) const override {
+    const std::string_view untold =
+        classify(list) == FlagList::whole ? "" : architecture(Arch::x86_64).outside_levels;
+    return features_named(Arch::x86_64, untold) |
+           (list.holds("avx_vnni") ? hidden_by_linux() : FeatureSet());
+  }
+
+  std::string cpuinfo_lines(const Cpu& cpu) const override {
+    const ModelNumbers numbers = model_numbers(cpu.signature);
+    return fmt::format(
+        "vendor_id\t: {}\ncpu family\t: {}\nmodel\t\t: {}\nmodel name\t: {}\nstepping\t: {}\n"
+        "flags\t\t: {}\n",
+        printable(cpu.vendor), numbers.family, numbers.model, printable(cpu.name), numbers.stepping,
+        linux_flags(cpu.features.usable));
   }
 
   // `isacheck run` shows these to programs, some of which choose their code by the model.

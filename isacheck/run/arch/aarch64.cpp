@@ -1,5 +1,8 @@
 // AArch64 programs under `isacheck run`, and such a machine as its host.
+#include <linux/audit.h>
+
 #include "formats/bytes.hpp"
+#include "isacheck/run/choice.hpp"
 #include "isacheck/run/target.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -46,24 +49,21 @@ class Arm : public Target {
   QemuModel qemu_model(const std::string& emulator, const Cpu& cpu) const override {
     constexpr std::array<std::pair<const char*, const char*>, 5> models = {{
         {"cortex-a53", ""},
-        {"a64fx", "lse rdm fp16 fphp sve"},
+        {"a64fx", "lse rdm fp16 fphp sve fcma"},
         {"neoverse-n1", "lse rdm fp16 fphp dotprod rcpc"},
-        {"max,sve=off", "lse rdm fp16 fphp dotprod rcpc sha3 sha512 i8mm bf16"},
-        {"max", "lse rdm fp16 fphp dotprod rcpc sha3 sha512 i8mm bf16 sve sve2"},
+        {"max,sve=off", "lse rdm fp16 fphp dotprod rcpc sha3 sha512 i8mm bf16 fp16fml fcma"},
+        {"max", "lse rdm fp16 fphp dotprod rcpc sha3 sha512 i8mm bf16 fp16fml fcma sve sve2 sme"},
     }};
     const std::string known = output_of({emulator, "-cpu", "help"});
     for (const auto& [option, names] : models) {
       const FeatureSet features =
           features_named(Arch::aarch64, std::string("crc aes pmull sha1 sha2 ") + names);
-      if (includes(features, cpu.features.usable) && contains(known, split(option, ',').front())) {
+      if (includes(features, essential_features(cpu)) &&
+          contains(known, split(option, ',').front())) {
         return {emulator, option, features};
       }
     }
     return {emulator, "", {}};
-  }
-
-  std::vector<std::string> qemu_limits() const override {
-    return {"/proc/cpuinfo may show this machine."};
   }
 };
 
@@ -78,6 +78,18 @@ const Target& aarch64_target() {
 
 const Arch host_arch = Arch::aarch64;
 const std::string_view system_call_instruction{"\x01\x00\x00\xD4", 4};
+const std::uint32_t host_audit_arch = AUDIT_ARCH_AARCH64;
+
+SystemCall call_in(const HostRegisters& r) {
+  SystemCall call{static_cast<long>(r.regs[8])};
+  std::copy_n(r.regs, call.arguments.size(), call.arguments.begin());
+  return call;
+}
+
+HostRegisters with_argument(HostRegisters r, std::size_t position, std::uint64_t value) {
+  r.regs[position] = value;
+  return r;
+}
 
 Registers portable(const HostRegisters& r) {
   Registers registers{host_arch, r.pc, {std::begin(r.regs), std::end(r.regs)}};
@@ -94,6 +106,10 @@ HostRegisters about_to_call(HostRegisters r, std::uint64_t instruction, long num
 }
 
 std::int64_t result_of_call(const HostRegisters& r) { return static_cast<std::int64_t>(r.regs[0]); }
+
+HostRegisters with_result(HostRegisters r, std::int64_t result) {
+  return with_argument(r, 0, static_cast<std::uint64_t>(result));
+}
 
 // The result has replaced the first argument.
 bool restart_interrupted_call(HostRegisters& /*r*/) { return false; }

@@ -1,6 +1,7 @@
 // x86-64 programs under `isacheck run`, and such a machine as its host. The ptrace engine, which
 // only this architecture has, is in x86_64/.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <linux/audit.h>
 #include <sys/syscall.h>
 
 #include <tuple>
@@ -38,13 +39,12 @@ struct X86State {
 };
 
 std::string identity_options(const Cpu& cpu) {
-  const auto field = [&](int position, unsigned mask) { return cpu.signature >> position & mask; };
+  const ModelNumbers numbers = model_numbers(cpu.signature);
   const auto words = [](const std::string& text) { return join(words_of(text, "+.-"), " "); };
   const bool is_plain = std::all_of(cpu.vendor.begin(), cpu.vendor.end(), isalpha);
   return fmt::format("vendor={},family={},model={},stepping={},model-id={}",
                      is_plain && cpu.vendor.size() == 12 ? cpu.vendor : "GenuineIntel",
-                     field(8, 0xF) + field(20, 0xFF), field(16, 0xF) << 4 | field(4, 0xF),
-                     field(0, 0xF), words(cpu.name));
+                     numbers.family, numbers.model, numbers.stepping, words(cpu.name));
 }
 
 class X86 : public Target {
@@ -85,13 +85,13 @@ class X86 : public Target {
     std::vector<std::pair<std::string, FeatureSet>> flags;
     for (const std::string& word : words_of(output_of({emulator, "-cpu", "help"}), ".-")) {
       const Feature* feature = find_feature(Arch::x86_64, word);
-      if (feature != nullptr && includes(cpu.features.usable, feature->bit)) {
+      if (feature != nullptr && includes(cpu.features.likely(), feature->bit)) {
         flags.emplace_back(word, feature->bit);
       }
     }
     const auto model_with_flags = [&] {
-      QemuModel model{emulator, "qemu64," + identity_options(with_identity(cpu)) +
-                                    ",pni=off,cx16=off,lahf-lm=off,svm=off,rdtscp=on"};
+      QemuModel model{emulator, "qemu64," + identity_options(identified(cpu)) +
+                                    ",pni=off,cx16=off,lahf-lm=off,svm=off"};
       for (const auto& [name, bit] : flags) {
         model.option += "," + name + "=on";
         model.features |= bit;
@@ -109,9 +109,10 @@ class X86 : public Target {
   }
 
   std::vector<std::string> qemu_limits() const override {
-    return {"It has no AVX-512, and lets a few instructions pass, such as LZCNT.",
-            "/proc/cpuinfo shows this machine."};
+    return {"It has no AVX-512, and lets a few instructions pass, such as LZCNT."};
   }
+
+  Cpu identified(const Cpu& cpu) const override { return with_identity(cpu); }
 
   bool has_ptrace_engine() const override { return true; }
   bool may_be_breakpoint(char first_byte) const override { return first_byte == breakpoint_byte; }
@@ -134,6 +135,16 @@ const Target& x86_64_target() {
 
 const Arch host_arch = Arch::x86_64;
 const std::string_view system_call_instruction = "\x0F\x05";
+const std::uint32_t host_audit_arch = AUDIT_ARCH_X86_64;
+
+SystemCall call_in(const HostRegisters& r) {
+  return {static_cast<long>(r.orig_rax), {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
+}
+
+HostRegisters with_argument(HostRegisters r, std::size_t position, std::uint64_t value) {
+  (position == 0 ? r.rdi : r.rsi) = value;
+  return r;
+}
 
 Registers portable(const HostRegisters& r) {
   return {host_arch,
@@ -152,6 +163,11 @@ HostRegisters about_to_call(HostRegisters r, std::uint64_t instruction, long num
 }
 
 std::int64_t result_of_call(const HostRegisters& r) { return static_cast<std::int64_t>(r.rax); }
+
+HostRegisters with_result(HostRegisters r, std::int64_t result) {
+  r.rax = static_cast<std::uint64_t>(result);
+  return r;
+}
 
 bool restart_interrupted_call(HostRegisters& r) {
   constexpr std::int64_t restart_unless_handled = -514;  // the kernel's ERESTARTNOHAND

@@ -1,7 +1,7 @@
 #include "isacheck/run/engines/qemu_engine.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -11,6 +11,7 @@
 #include <set>
 
 #include "formats/bytes.hpp"
+#include "isacheck/run/engines/cpuinfo_engine.hpp"
 #include "isacheck/run/trace/launch.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
@@ -42,9 +43,16 @@ class CallMemory {
   std::string bytes_;
 };
 
-class QemuEngine : public Engine {
+class QemuEngine : public CpuinfoEngine {
  public:
-  QemuEngine(Arch arch, QemuModel model) : arch_(arch), model_(std::move(model)) {}
+  QemuEngine(const Cpu& cpu, QemuModel model)
+      : CpuinfoEngine(cpu), arch_(cpu.features.arch), model_(std::move(model)) {}
+
+  // This is the engine for machines that refuse seccomp, so it goes on without.
+  int prepare_process() const override {
+    CpuinfoEngine::prepare_process();
+    return 0;
+  }
 
   std::vector<std::string> first_command(const std::vector<std::string>& program) override {
     if (arch_ == host_arch) return program;
@@ -69,7 +77,12 @@ class QemuEngine : public Engine {
     }
   }
 
-  void on_process_end(pid_t process) override { entering_.erase(process); }
+  void on_process_end(pid_t process) override {
+    entering_.erase(process);
+    // qemu itself opens files, so a filter would have stopped it.
+    if (has_started_ && !has_seen_calls())
+      note_gap("Seccomp was refused, so /proc/cpuinfo showed this machine.");
+  }
 
   bool emulates(const Tracee& tracee) const override {
     std::error_code gone;
@@ -152,8 +165,8 @@ std::optional<QemuModel> find_qemu_model(const Cpu& cpu) {
   return std::nullopt;
 }
 
-std::unique_ptr<Engine> make_qemu_engine(Arch arch, const QemuModel& model) {
-  return std::make_unique<QemuEngine>(arch, model);
+std::unique_ptr<Engine> make_qemu_engine(const Cpu& cpu, const QemuModel& model) {
+  return std::make_unique<QemuEngine>(cpu, model);
 }
 
 }  // namespace isakit::run

@@ -14,7 +14,7 @@ std::string emulator_name(Arch arch);
 /// Nothing if there is no qemu-user for the CPU's architecture.
 std::optional<QemuModel> find_qemu_model(const Cpu& cpu);
 
-std::unique_ptr<Engine> make_qemu_engine(Arch arch, const QemuModel& model);
+std::unique_ptr<Engine> make_qemu_engine(const Cpu& cpu, const QemuModel& model);
 
 /// The emulated CPU's registers in a thread of qemu, if it runs a thread of the program.
 std::optional<Registers> emulated_registers(Tracee& tracee, Arch arch);

@@ -4,7 +4,7 @@
 #if ISAKIT_HAS_LIBDW
 
 #include <elfutils/libdwfl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/bytes.hpp"
 #include "formats/elf/file.hpp"

@@ -1,6 +1,6 @@
 #include "isacheck/run/explain/explanation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

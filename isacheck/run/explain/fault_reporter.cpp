@@ -2,9 +2,24 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
+
 #include "analysis/decoding.hpp"
 
 namespace isakit::run {
+namespace {
+
+// The JVM's handler unblocks the signal, and a probe's old frame may lie in stack that nothing has
+// written since. Only unwinding tells the two apart.
+bool is_on_call_stack(Scene& scene, const Registers& now, const Registers& interrupted) {
+  const Frame place = scene.frame_at(interrupted.pc, false);
+  const std::vector<Frame> frames = backtrace(scene, now);
+  return std::any_of(frames.begin(), frames.end(), [&](const Frame& frame) {
+    return frame.file == place.file && frame.address == place.address;
+  });
+}
+
+}  // namespace
 
 std::optional<Diagnosis> FaultReporter::diagnose_at(Scene& scene,
                                                     const Registers& registers) const {
@@ -54,7 +69,9 @@ bool FaultReporter::on_illegal_signal(Tracee& tracee, const siginfo_t& info) {
 bool FaultReporter::on_failure(Tracee& tracee, int status) {
   const bool is_by_sigill = WIFSIGNALED(status) && WTERMSIG(status) == SIGILL;
   const bool may_be_in_handler = (tracee.blocked_signals() & signal_bit(SIGILL)) != 0;
-  if (explained_.count(tracee.process()) != 0 || !(is_by_sigill || may_be_in_handler)) return false;
+  const bool catches_it = (thread_state(tracee.thread()).caught & signal_bit(SIGILL)) != 0;
+  if (explained_.count(tracee.process()) != 0 || !(is_by_sigill || may_be_in_handler || catches_it))
+    return false;
   const std::optional<Registers> now = engine_.program_registers(tracee);
   if (!now) return false;
   Scene scene(tracee);
@@ -67,9 +84,9 @@ bool FaultReporter::on_failure(Tracee& tracee, int status) {
   for (const Registers& before : scene.interrupted_by_signals(*now)) {
     const std::optional<Diagnosis> diagnosis = diagnose_at(scene, before);
     // Any other signal may have come at an instruction that merely could have been illegal.
-    if (diagnosis && (is_by_sigill || diagnosis->fault < Fault::not_requested)) {
+    if (!diagnosis || (!is_by_sigill && diagnosis->fault >= Fault::not_requested)) continue;
+    if (is_by_sigill || may_be_in_handler || is_on_call_stack(scene, *now, before))
       return report(scene, before, *diagnosis, true);
-    }
   }
   return false;
 }

@@ -29,11 +29,23 @@ struct Registers {
 // Defined in the host's file in arch/.
 extern const Arch host_arch;
 extern const std::string_view system_call_instruction;
+extern const std::uint32_t host_audit_arch;  ///< as seccomp tells it
+
+struct SystemCall {
+  long number = 0;
+  SystemCallArguments arguments{};
+};
+
+/// At the start of a call.
+SystemCall call_in(const HostRegisters& r);
+/// With another first or second argument.
+HostRegisters with_argument(HostRegisters r, std::size_t position, std::uint64_t value);
 
 Registers portable(const HostRegisters& r);
 HostRegisters about_to_call(HostRegisters r, std::uint64_t instruction, long number,
                             const SystemCallArguments& arguments);
 std::int64_t result_of_call(const HostRegisters& r);
+HostRegisters with_result(HostRegisters r, std::int64_t result);
 
 /// Calls such as epoll_wait fail with EINTR when a tracer stops them. Gives whether `r` was changed
 /// so that this one starts again.

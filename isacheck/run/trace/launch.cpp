@@ -1,6 +1,6 @@
 #include "isacheck/run/trace/launch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>

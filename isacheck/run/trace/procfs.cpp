@@ -1,6 +1,6 @@
 #include "isacheck/run/trace/procfs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <charconv>

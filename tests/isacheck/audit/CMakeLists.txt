@@ -17,5 +17,7 @@ isakit_system_test(
   test_platforms.py
   test_report.py
   test_search.py
+  test_unknowns.py
   test_verdicts.py
+  test_x86_classes.py
 )

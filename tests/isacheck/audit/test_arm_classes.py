@@ -1,17 +1,22 @@
-"""Which AArch64 instructions need more than the baseline, by LLVM's disassembler."""
+"""What each AArch64 instruction needs, by LLVM's disassembler."""
 
 import random
 import re
+from collections import defaultdict
 
 from harness import need, run
 from isacheck.audit.auditing import build, by_name, check
 
 MARK = 0xD29BBAA9  # mov x9, 0xddd5
+EVERYTHING = "c1-pro+cssc+sve2.1"
+LLVM_NAMES = {"fphp": "fullfp16", "fp16": "fullfp16", "fcma": "complxnum", "sve2.1": "sve2p1"}
+LLVM_NAMES |= {"pmull": "aes", "sha1": "sha2", "sha512": "sha3"}
 
 
 def decodable(words, features):
     text = "".join(" ".join(map(hex, word.to_bytes(4, "little"))) + "\n" for word in words)
-    command = "llvm-mc-19", "--disassemble", "-triple=aarch64", f"-mattr={features}"
+    attributes = ",".join("+" + LLVM_NAMES.get(name, name) for name in features)
+    command = "llvm-mc-22", "--disassemble", "-triple=aarch64", f"-mattr={attributes}"
     done = run(*command, input=text, status=None)
     refused = {int(line) for line in re.findall(r":(\d+):\d+: warning: invalid", done.stderr)}
     accepted = [word for line, word in enumerate(words, 1) if line not in refused]
@@ -19,29 +24,38 @@ def decodable(words, features):
     return dict(zip(accepted, names, strict=True))
 
 
-def verdicts(folder, names):
-    """For one instruction of each name and top byte, in a function of its own."""
-    samples = {(name, word >> 24): word for word, name in names.items()}
-    assert len(samples) > 500
+def write_functions(folder, words):
     source = f".globl f\n.type f, %function\nf: .inst {MARK}\nret\n.size f, . - f\n"
     options = {"compiler": ["aarch64-linux-gnu-gcc"], "suffix": ".s"}
     template = build(folder.with_suffix(".o"), source, "-c", **options).read_bytes()
     folder.mkdir()
-    for (name, _), word in samples.items():
+    for word in words:
         patched = template.replace(MARK.to_bytes(4, "little"), word.to_bytes(4, "little"))
-        (folder / f"{name}-{word:08x}.o").write_bytes(patched)
-    files = by_name(check("aarch64", folder))
-    assert len(files) == len(samples)
-    return {name: file["verdict"] for name, file in files.items()}
+        (folder / str(word)).write_bytes(patched)
 
 
-def test_only_the_baseline_is_clean(tmp_path):
-    need("llvm-mc-19")
+def test_an_instruction_needs_what_llvm_needs_to_decode_it(tmp_path):
+    need("llvm-mc-22")
     chance = random.Random(1)
-    words = [chance.getrandbits(32) for _ in range(150_000)]
-    plain = decodable(words, "+v8a")
-    later = {word: name for word, name in decodable(words, "+all").items() if word not in plain}
-    judged = verdicts(tmp_path / "later", later)
-    assert [name for name in judged if judged[name] == "clean"] == []
-    judged = verdicts(tmp_path / "plain", plain)
-    assert [name for name in judged if judged[name] != "clean"] == []
+    names = decodable([chance.getrandbits(32) for _ in range(200_000)], ["all"])
+    # One instruction of each name and top bits, in a function of its own.
+    words = list({(name, word >> 21): word for word, name in names.items()}.values())
+    assert len(words) > 3000
+    write_functions(tmp_path / "all", words)
+    oldest, newest = (check(cpu, tmp_path / "all") for cpu in ("aarch64", EVERYTHING))
+    known = decodable(words, ["v8a", *newest["cpu"]["features"]])
+    oldest, newest = by_name(oldest), by_name(newest)
+
+    def wrong(is_wrong, among=words):
+        return ", ".join(f"{names[word]} {word:08x}" for word in among if is_wrong(word))
+
+    plain = decodable(words, ["v8a"])
+    assert wrong(lambda word: (oldest[str(word)]["verdict"] == "clean") != (word in plain)) == ""
+    assert wrong(lambda word: (newest[str(word)]["verdict"] == "clean") != (word in known)) == ""
+    by_needs = defaultdict(list)
+    for word in known:
+        by_needs[tuple(oldest[str(word)]["missing"])].append(word)
+    assert len(by_needs) > 15
+    for needs, group in by_needs.items():
+        served = decodable(group, ["v8a", *needs])
+        assert (needs, wrong(lambda word, served=served: word not in served, group)) == (needs, "")

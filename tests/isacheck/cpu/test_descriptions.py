@@ -10,7 +10,7 @@ from harness import ISACHECK, need, run, shared
 
 OLD_FLAGS = (
     "fpu vme de pse tsc msr pae mce cx8 apic sep mtrr pge mca cmov pat pse36 clflush mmx fxsr sse "
-    "sse2 ht syscall nx lm constant_tsc nopl pni cx16 hypervisor"
+    "sse2 ht syscall nx rdtscp lm constant_tsc nopl pni cx16 hypervisor"
 )
 FLAGS = (
     f"{OLD_FLAGS} pclmulqdq ssse3 fma sse4_1 sse4_2 x2apic movbe popcnt aes xsave avx f16c rdrand "
@@ -30,7 +30,7 @@ def cpuinfo(*cores, name=NAME):
 def coreinfo(absent=()):
     rows = (
         "X64 SSE SSE2 SSE3 SSSE3 SSE4a SSE4.1 SSE4.2 AES AVX AVX2 AVX-512-F AVX-512-BW FMA XSAVE "
-        "OSXSAVE RDRAND CX16 BMI1 BMI2 F16C MOVBE PCLMULDQ POPCNT LZCNT LAHF-SAHF"
+        "OSXSAVE RDRAND CX16 BMI1 BMI2 F16C MOVBE PCLMULDQ POPCNT LZCNT LAHF-SAHF RDTSCP FSGSBASE"
     )
     absent = {"SSE4a", "AVX-512-F", "AVX-512-BW", *absent}
     return (
@@ -72,14 +72,14 @@ def libcpuid(core):
 
 
 MAC_FLAGS = "FPU VME TSC SSE SSE2 SSE3 PCLMULQDQ SSSE3 CX16 SSE4.1 SSE4.2 POPCNT AES"
-MAC_EXTENDED = "machdep.cpu.extfeatures: SYSCALL XD EM64T LAHF"
+MAC_EXTENDED = "machdep.cpu.extfeatures: SYSCALL XD EM64T LAHF RDTSCP"
 HASWELLS = {
     "cpuinfo": cpuinfo(FLAGS, FLAGS),
     "lscpu": f"Model name:   {NAME}\nFlags:        {FLAGS}\nVirtualization: VT-x\n"
     "Vulnerability Gather data sampling: Mitigation; AVX512F disabled, no microcode\n",
     "sysctl": f"machdep.cpu.brand_string: {NAME}\n"
     f"machdep.cpu.features: {MAC_FLAGS} FMA MOVBE XSAVE OSXSAVE AVX1.0 RDRAND F16C\n"
-    f"machdep.cpu.leaf7_features: SMEP BMI1 AVX2 BMI2\n{MAC_EXTENDED} LZCNT\n"
+    f"machdep.cpu.leaf7_features: RDWRFSGS SMEP BMI1 AVX2 BMI2\n{MAC_EXTENDED} LZCNT\n"
     "hw.optional.avx512f: 0\n",
     "coreinfo": coreinfo(),
     "aida": aida(leaves()),

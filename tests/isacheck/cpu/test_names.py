@@ -30,8 +30,8 @@ def test_every_listed_name_is_accepted_and_means_one_cpu():
 def test_names_have_the_features_that_clang_gives_them():
     need("clang-19")
     # clang leaves out what some parts of a generation lack, and has only some of the names.
-    ours_alone = {"aes", "waitpkg"}
-    spelling = {"bmi": "bmi1", "rdrnd": "rdrand", "sahf": "lahf"}
+    ours_alone = {"aes", "waitpkg", "rdtscp", "avx10.1"}
+    spelling = {"bmi": "bmi1", "rdrnd": "rdrand", "sahf": "lahf", "egpr": "apx"}
     known = {feature for name, *_ in listed_cpus() for feature in report(name)["features"]}
     compared = 0
     for name, level, *_ in listed_cpus():
@@ -152,7 +152,7 @@ def described(text, **options):
 def test_gccs_options_describe_a_cpu():
     text = run("gcc", "-march=ivybridge", "-Q", "--help=target").stdout
     features = json.loads(described(text).stdout)["cpu"]["features"]
-    assert {*features, "aes"} == set(report("ivybridge")["features"])
+    assert {*features, "aes", "rdtscp"} == set(report("ivybridge")["features"])
     assert "only some" in described(text[: text.index("-mfma")], status=2).stderr
     defaults = run("gcc", "-march=x86-64", "-Q", "--help=target").stdout
     assert "no CPU" in described(defaults, status=2).stderr

@@ -1,6 +1,6 @@
 isakit_unit_test(run_engine SOURCES engine_test.cpp LIBRARIES isacheck_run)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  isakit_system_test(test_findings.py test_refusals.py test_transparency.py)
+  isakit_system_test(test_cpuinfo.py test_findings.py test_refusals.py test_transparency.py)
 else()
   isakit_skipped_test(run "isacheck run was not tested: this is not x86-64")
 endif()

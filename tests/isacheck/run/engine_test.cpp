@@ -32,7 +32,7 @@ TEST_CASE("the loader's detection finds every named CPU in its emulation, whatev
     if (named.cpu.features.arch != Arch::x86_64) continue;
     const Cpu cpu = with_identity(named.cpu);
     CpuidLeaves leaves;
-    for (std::uint32_t low = 0; low < 32; ++low) {
+    for (std::uint32_t low = 0; low < 64; ++low) {
       for (const std::uint32_t leaf : {low, first_extended_leaf + low}) {
         for (const std::uint32_t subleaf : {0, 1}) {
           leaves[{leaf, subleaf}] = emulated_answer(cpu, everything, leaf, subleaf);

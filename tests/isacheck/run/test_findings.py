@@ -96,13 +96,21 @@ def test_a_program_without_a_path_is_followed(tmp_path, faults, engine):
 
 
 @each_way_to_run
+def test_a_probes_old_frame_is_not_blamed_for_a_later_failure(tmp_path, faults, engine):
+    done = outcome(tmp_path, command_for(engine), faults[engine][0], "probe-then-fail", status=5)
+    assert done.report["findings"] == []
+
+
+@each_way_to_run
 def test_a_probe_carries_on(tmp_path, faults, engine):
     done = outcome(tmp_path, [*command_for(engine), "-q"], faults[engine][0], "probe", status=5)
     assert (done.stdout, done.stderr, done.report["findings"]) == ("recovered\n", "", [])
 
 
 @each_way_to_run
-@pytest.mark.parametrize(("way", "own_status"), [("handler-exits", 9), ("handler-aborts", -6)])
+@pytest.mark.parametrize(
+    ("way", "own_status"), [("handler-exits", 9), ("handler-unblocks", 9), ("handler-aborts", -6)]
+)
 def test_a_crash_handler_does_not_hide_the_instruction(tmp_path, faults, engine, way, own_status):
     status = own_status if engine == "native" else 132
     finding = finding_of(tmp_path, command_for(engine), faults[engine][0], way, status=status)

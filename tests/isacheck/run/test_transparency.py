@@ -70,7 +70,9 @@ def ends_soon(pid):
 def test_the_program_sees_that_cpu(engine, cpu):
     wanted = json.loads(run(ISACHECK, "--json", "--cpu", cpu).stdout)["cpu"]
     seen = json.loads(run(*quietly(engine, cpu), "env", ISACHECK, "--json").stdout)["cpu"]
-    assert seen["features"] == wanted["features"]
+    # qemu cannot hide a feature and still run it, and a level leaves some open.
+    told = [name for name in seen["features"] if engine == "ptrace" or name in wanted["known"]]
+    assert told == wanted["features"]
     usage = run(*quietly(engine, cpu), "/lib64/ld-linux-x86-64.so.2", "--help").stdout
     assert ("x86-64-v3 (supported" in usage) == (wanted["level"] == "x86-64-v3")
 
@@ -285,7 +287,7 @@ def test_real_programs_compute_the_same(sample, engine, tool):
     done = run(*command_for(engine), "--", *JOBS[tool], input=sample.read_text())
     assert done.stdout == native
     assert done.stderr.startswith(f"isacheck: running as nehalem with the {engine} engine.")
-    assert "/proc/cpuinfo" in done.stderr
+    assert ("XGETBV" if engine == "ptrace" else "LZCNT") in done.stderr
     assert len(done.stderr.splitlines()) == 1
 
 

@@ -6,8 +6,6 @@
 
 #include "features.h"
 
-enum isakit_status { ISAKIT_ABSENT, ISAKIT_DISABLED /* by the OS */, ISAKIT_USABLE };
-
 struct isakit_answer {
   unsigned leaf, subleaf;
   unsigned parts[4];

@@ -10,7 +10,7 @@
 #define ISAKIT_REFUSAL_STATUS 126
 
 struct isakit_decision {
-  struct isakit_features present, usable; /* of the features that the ISAs name */
+  struct isakit_features cpu; /* an isakit_status for each feature that the ISAs name */
   int cap_understood;
   int chosen; /* a position in `isas`, or -1 below the baseline */
 };
@@ -33,28 +33,26 @@ ISAKIT_INLINE void isakit_decide(struct isakit_cpu* cpu, const char* isas, const
   const char* isa = isas;
   int row = 0;
   ISAKIT_HOST(table)(&table);
+  isakit_fill(&decision->cpu, ISAKIT_ABSENT);
   isakit_fill(&allowed, 1);
   decision->cap_understood = !cap || *cap == '\0' || isakit_parse_isa(&table, cap, &allowed);
   if (!decision->cap_understood) isakit_fill(&allowed, 0);
   for (; *isa != '\0'; isa = isakit_next_line(isa)) {
     isakit_parse_isa(&table, isa, &needed);
     for (row = 0; row < table.count; ++row) {
-      int status = ISAKIT_ABSENT;
-      if (needed.has[row]) status = ISAKIT_HOST(status)(cpu, table.rows + row);
-      if (!needed.has[row] && isa != isas) continue;
-      decision->present.has[row] = status != ISAKIT_ABSENT;
-      decision->usable.has[row] = status == ISAKIT_USABLE;
+      if (needed.has[row])
+        decision->cpu.has[row] = (unsigned char)ISAKIT_HOST(status)(cpu, table.rows + row);
     }
   }
   /* What the OS allows only on request is requested only once it is chosen. */
   for (;;) {
-    decision->chosen = isakit_choose(&table, isas, &decision->usable, &allowed);
+    decision->chosen = isakit_choose(&table, isas, &decision->cpu, &allowed);
     if (decision->chosen < 0) return;
     isakit_parse_isa(&table, isakit_line_at(isas, decision->chosen), &needed);
     row = 0;
     while (row < table.count && (!needed.has[row] || isakit_is_permitted(table.rows + row))) ++row;
     if (row == table.count) return;
-    decision->usable.has[row] = 0;
+    decision->cpu.has[row] = ISAKIT_DISABLED;
   }
 }
 
@@ -75,17 +73,16 @@ ISAKIT_INLINE void isakit_say_obstacles(struct isakit_text* text, const char* is
   struct isakit_table table;
   struct isakit_features needed;
   const char* last_words = ": " ISAKIT_CAP_VARIABLE " rules it out";
-  int present = 0;
+  int status = ISAKIT_ABSENT;
   ISAKIT_HOST(table)(&table);
   isakit_parse_isa(&table, isa, &needed);
   isakit_say(text, isa);
-  for (; present <= 1; ++present) {
-    const char* lead = present ? ": the OS has not enabled " : ": this CPU lacks ";
+  for (; status <= ISAKIT_DISABLED; status += ISAKIT_DISABLED) {
+    const char* lead = status == ISAKIT_ABSENT ? ": this CPU lacks " : ": the OS has not enabled ";
     const char* name = table.names;
     int row = 0;
     for (; row < table.count; ++row, name = isakit_next_line(name)) {
-      if (!needed.has[row] || decision->usable.has[row] || decision->present.has[row] != present)
-        continue;
+      if (!needed.has[row] || decision->cpu.has[row] != status) continue;
       isakit_say(text, lead);
       isakit_say_until(text, name, ' ');
       lead = ", ";

@@ -8,17 +8,15 @@
 #define ISAKIT_INLINE static __inline__ __attribute__((unused))
 
 /* The registers that the OS must save before a feature can be used. */
-enum isakit_state { ISAKIT_PLAIN, ISAKIT_XSAVE, ISAKIT_YMM, ISAKIT_ZMM, ISAKIT_TILE };
+enum isakit_state { ISAKIT_PLAIN, ISAKIT_XSAVE, ISAKIT_YMM, ISAKIT_ZMM, ISAKIT_TILE, ISAKIT_EGPR };
 
 enum { ISAKIT_EAX, ISAKIT_EBX, ISAKIT_ECX, ISAKIT_EDX, ISAKIT_HWCAP = 16, ISAKIT_HWCAP2 = 26 };
 
 /* The CPU has the feature if `width` bits at `position` in its answer make at least `least`. */
 struct isakit_row {
   unsigned leaf : 7, is_extended : 1, subleaf : 2, part : 2;
-  unsigned position : 6, width : 4, least : 7;
-  unsigned state : 3;
-  unsigned char level;
-  unsigned char implies[3]; /* rows, counted from 1 */
+  unsigned position : 6, width : 4, least : 4;
+  unsigned state : 3, level : 3;
 };
 
 #define ISAKIT_CPUID(leaf, subleaf, part) (leaf) & 0x7FFFFFFF, (leaf) >> 31, subleaf, ISAKIT_##part
@@ -30,6 +28,7 @@ struct isakit_row {
 struct isakit_table {
   const struct isakit_row* rows;
   const char* names;
+  const char* implied; /* a line for each row, whose bytes are rows counted from 1 */
   const char* levels;
   int count;
 };
@@ -37,23 +36,28 @@ struct isakit_table {
 #define ISAKIT_ROW_ID(id, ...) isakit_row_##id,
 #define ISAKIT_ROW_NAMES(id, names, ...) names "\0"
 #define ISAKIT_ROW_MARK(...) "."
-#define ISAKIT_ROW(id, names, where, how, state, level, a, b, c, ...) \
-  {ISAKIT_##where,                                                    \
-   ISAKIT_FIELD_##how,                                                \
-   ISAKIT_##state,                                                    \
-   level,                                                             \
-   {isakit_row_##a, isakit_row_##b, isakit_row_##c}},
+#define ISAKIT_ROW(id, names, where, how, state, level, ...) \
+  {ISAKIT_##where, ISAKIT_FIELD_##how, ISAKIT_##state, level},
+
+/* The two macros take turns along a chain of parentheses. The name that is left over at its end is
+ * one of these zeros, which ends the line. */
+enum { ISAKIT_ALONE = 0, ISAKIT_WITH = 0, ISAKIT_AND_WITH = 0 };
+#define ISAKIT_WITH(id) isakit_row_##id, ISAKIT_AND_WITH
+#define ISAKIT_AND_WITH(id) isakit_row_##id, ISAKIT_WITH
+#define ISAKIT_ROW_IMPLIED(id, names, where, how, state, level, implied, ...) ISAKIT_##implied,
 
 /* Defines isakit_x86_64_table() and so on. They fill the table in at run time, since one of
  * pointers would need relocating before it could be read. */
-#define ISAKIT_DEFINE_TABLE(arch, ARCH)                                                \
-  ISAKIT_INLINE void isakit_##arch##_table(struct isakit_table* table) {               \
-    enum { isakit_row_none, ISAKIT_##ARCH##_FEATURES(ISAKIT_ROW_ID) isakit_rows_end }; \
-    static const struct isakit_row rows[] = {ISAKIT_##ARCH##_FEATURES(ISAKIT_ROW)};    \
-    table->rows = rows;                                                                \
-    table->names = ISAKIT_##ARCH##_FEATURES(ISAKIT_ROW_NAMES);                         \
-    table->levels = ISAKIT_##ARCH##_LEVELS;                                            \
-    table->count = isakit_rows_end - 1;                                                \
+#define ISAKIT_DEFINE_TABLE(arch, ARCH)                                                    \
+  ISAKIT_INLINE void isakit_##arch##_table(struct isakit_table* table) {                   \
+    enum { isakit_row_none, ISAKIT_##ARCH##_FEATURES(ISAKIT_ROW_ID) isakit_rows_end };     \
+    static const struct isakit_row rows[] = {ISAKIT_##ARCH##_FEATURES(ISAKIT_ROW)};        \
+    static const unsigned char implied[] = {ISAKIT_##ARCH##_FEATURES(ISAKIT_ROW_IMPLIED)}; \
+    table->implied = (const char*)implied;                                                 \
+    table->rows = rows;                                                                    \
+    table->names = ISAKIT_##ARCH##_FEATURES(ISAKIT_ROW_NAMES);                             \
+    table->levels = ISAKIT_##ARCH##_LEVELS;                                                \
+    table->count = isakit_rows_end - 1;                                                    \
   }
 ISAKIT_ARCHITECTURES(ISAKIT_DEFINE_TABLE)
 
@@ -63,6 +67,9 @@ union isakit_longest_table {
   ISAKIT_ARCHITECTURES(ISAKIT_ROOM_FOR_ROWS)
 };
 #define ISAKIT_MOST_ROWS (sizeof(union isakit_longest_table) - 1)
+
+/* The lowest bit says whether a feature can be used, so a status also serves as a flag. */
+enum isakit_status { ISAKIT_ABSENT, ISAKIT_USABLE, ISAKIT_DISABLED /* by the OS */ };
 
 /* A flag for each row of an architecture's table. Never stored: files hold names. */
 struct isakit_features {
@@ -115,10 +122,11 @@ ISAKIT_INLINE int isakit_find_line(const char* lines, const char* text) {
 /* Adds the row's feature, and all that it implies. */
 ISAKIT_INLINE void isakit_add_feature(const struct isakit_table* table, int row,
                                       struct isakit_features* features) {
-  int at = 0;
+  const char* implied = 0;
   if (row < 0 || features->has[row]) return;
   features->has[row] = 1;
-  for (; at < 3; ++at) isakit_add_feature(table, table->rows[row].implies[at] - 1, features);
+  for (implied = isakit_line_at(table->implied, row); *implied != '\0'; ++implied)
+    isakit_add_feature(table, (unsigned char)*implied - 1, features);
 }
 
 /* Reads a name such as "x86-64-v4+avx512vnni". Returns 0 if it is not understood. */
@@ -151,7 +159,7 @@ ISAKIT_INLINE int isakit_choose(const struct isakit_table* table, const char* is
     int fits = isakit_parse_isa(table, isas, &needed);
     int row = 0;
     for (; row < table->count; ++row) {
-      if (needed.has[row]) fits &= cpu->has[row] && (position == 0 || cap->has[row]);
+      if (needed.has[row]) fits &= cpu->has[row] & ((position == 0) | cap->has[row]);
     }
     if (fits) chosen = position;
     if (chosen < 0) break;

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isacheck/cpu/arch/x86_64/readers.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
@@ -36,6 +36,7 @@ std::optional<Cpu> read_coreinfo(std::string_view text) {
       cpu_from_flags(Arch::x86_64, present, present.count("osxsave") + absent.count("osxsave") > 0);
   cpu.name = coreinfo_brand(text);
   const FeatureSet denied = cpu_from_flags(Arch::x86_64, absent, false).features.present;
+  leave_open(cpu.features, ~denied & ~levels_of(Arch::x86_64).back().features);
   const FeatureSet unlisted = next_level(cpu).missing & ~denied;
   if (unlisted.any() && (next_level(cpu).missing & denied).none()) {
     cpu.notes.push_back(

@@ -47,6 +47,11 @@ std::string brand_of(const CpuidLeaves& leaves) {
 
 }  // namespace
 
+ModelNumbers model_numbers(std::uint32_t signature) {
+  const auto field = [&](int position, unsigned mask) { return signature >> position & mask; };
+  return {field(8, 0xF) + field(20, 0xFF), field(16, 0xF) << 4 | field(4, 0xF), field(0, 0xF)};
+}
+
 CpuidAnswer answer_of(const CpuidLeaves& leaves, std::uint32_t leaf, std::uint32_t subleaf) {
   const auto found = leaves.find({leaf, subleaf});
   return found == leaves.end() ? CpuidAnswer{} : found->second;

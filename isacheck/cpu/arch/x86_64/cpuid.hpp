@@ -21,6 +21,13 @@ constexpr std::uint32_t first_extended_leaf = 0x80000000;
 constexpr std::uint32_t extended_features_leaf = 0x80000001;
 constexpr std::uint32_t first_brand_leaf = 0x80000002, last_brand_leaf = 0x80000004;
 
+struct ModelNumbers {
+  std::uint32_t family, model, stepping;
+};
+
+/// From EAX of leaf 1.
+ModelNumbers model_numbers(std::uint32_t signature);
+
 /// By leaf and subleaf.
 using CpuidLeaves = std::map<std::pair<std::uint32_t, std::uint32_t>, CpuidAnswer>;
 

@@ -23,10 +23,13 @@ std::optional<Cpu> read_gcc_options(std::string_view text) {
         "`gcc -march=native -Q --help=target`.");
   }
   Cpu cpu{target, {Arch::x86_64}};
+  FeatureSet unlisted;
   for (const Feature& feature : features_of(Arch::x86_64)) {
+    if (listed.count(feature.flag) == 0) unlisted |= feature.bit;
     if (enabled.count(feature.flag) != 0) cpu.features.present |= feature.bit;
   }
   cpu.features.usable = cpu.features.present;
+  leave_open(cpu.features, unlisted);
   if (target == "x86-64" && cpu.features.present.none()) {
     throw Error(
         "it shows GCC's defaults, and no CPU. Ask for the output of "

@@ -1,6 +1,6 @@
 // Every field of a dump has a fixed width, so it is read with all separators taken out. That makes
 // wrapping and the dialects of AIDA64's versions irrelevant.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <charconv>
@@ -95,12 +95,20 @@ std::uint32_t xcr0_of(const CpuidLeaves& core, std::string_view stated) {
   return supported != 0 ? supported : ~0U;
 }
 
+// What the CPU would have if every leaf that the tool did not record were all ones.
+FeatureSet possible_features(CpuidLeaves core) {
+  for (const Feature& feature : features_of(Arch::x86_64))
+    core.insert({{isakit_leaf_of(&feature.row), +feature.row.subleaf}, {~0U, ~0U, ~0U, ~0U}});
+  return cpu_from_cpuid(core, ~0U).features.usable;
+}
+
 Cpu cpu_of_core(const CpuidLeaves& core, std::string_view stated_xcr0) {
   if (const auto leaf = first_missing_leaf(core)) {
     throw Error(
         fmt::format("it is a CPUID dump without leaf {:#x}. Ask for the whole dump.", *leaf));
   }
   Cpu cpu = cpu_from_cpuid(core, xcr0_of(core, stated_xcr0));
+  leave_open(cpu.features, possible_features(core) & ~levels_of(Arch::x86_64).back().features);
   constexpr unsigned long_mode_bit = 29;
   if ((answer_of(core, extended_features_leaf)[edx] >> long_mode_bit & 1) == 0 &&
       cpu.level() == levels_of(Arch::x86_64).front()) {

@@ -1,6 +1,6 @@
 #include "isacheck/run/arch/x86_64/breakpoints.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <ctime>

@@ -9,7 +9,7 @@ namespace isakit::run {
 namespace {
 
 constexpr std::uint32_t cache_descriptors_leaf = 2, intel_caches_leaf = 4, topology_leaf = 0xB;
-constexpr std::uint32_t first_tile_leaf = 0x1D, last_tile_leaf = 0x1E;
+constexpr std::uint32_t first_tile_leaf = 0x1D, last_tile_leaf = 0x1E, avx10_leaf = 0x24;
 constexpr std::uint32_t first_hypervisor_leaf = 0x40000000;
 constexpr std::uint32_t amd_level1_leaf = 0x80000005, level2_leaf = 0x80000006;
 constexpr std::uint32_t power_leaf = 0x80000007, address_size_leaf = 0x80000008;
@@ -41,7 +41,9 @@ CpuidAnswer with_features(const Cpu& cpu, std::uint32_t leaf, std::uint32_t subl
 }
 
 std::uint32_t highest_leaf(const Cpu& cpu) {
-  std::uint32_t highest = has(cpu, "amx-tile") ? last_tile_leaf : saved_state_leaf;
+  std::uint32_t highest = has(cpu, "avx10.1")    ? avx10_leaf
+                          : has(cpu, "amx-tile") ? last_tile_leaf
+                                                 : saved_state_leaf;
   for (const Feature& feature : features_of(Arch::x86_64)) {
     if (feature.row.is_extended == 0 && includes(cpu.features.usable, feature.bit)) {
       highest = std::max<std::uint32_t>(highest, feature.row.leaf);
@@ -64,16 +66,16 @@ CpuidAnswer basic_features(const Cpu& cpu, const CpuidAnswer& host) {
 }
 
 CpuidAnswer structured_features(const Cpu& cpu, const CpuidAnswer& host, std::uint32_t subleaf) {
-  constexpr std::uint32_t fsgsbase = bit(0), fast_strings = bit(9), pku = bit(3);
+  constexpr std::uint32_t fast_strings = bit(9), pku = bit(3);
   if (subleaf > 0) return {};
-  const std::uint32_t since_ivy_bridge = has(cpu, "f16c rdrand") ? fsgsbase | fast_strings : 0;
+  const std::uint32_t since_ivy_bridge = has(cpu, "f16c rdrand") ? fast_strings : 0;
   return {0, host[ebx] & since_ivy_bridge, has(cpu, "pku") ? pku : 0, 0};
 }
 
 // XSAVE goes by the host's XCR0, so the sizes that programs reserve for it must be the host's.
 CpuidAnswer saved_state(const Cpu& cpu, CpuidAnswer host, std::uint32_t subleaf) {
   constexpr std::uint32_t xsaveopt = bit(0);
-  if (subleaf == 1 && !has(cpu, "clflushopt")) host[eax] &= xsaveopt;
+  if (subleaf == 1 && !has(cpu, "xsavec")) host[eax] &= xsaveopt;
   return has(cpu, "xsave") ? host : CpuidAnswer{};
 }
 
@@ -86,7 +88,7 @@ CpuidAnswer cache(const CpuidSource& host, std::uint32_t index) {
 
 CpuidAnswer basic_answer(const Cpu& cpu, const CpuidSource& host, std::uint32_t leaf,
                          std::uint32_t subleaf) {
-  constexpr std::uint32_t see_the_caches_leaf = 0xFF01;
+  constexpr std::uint32_t see_the_caches_leaf = 0xFF01, first_version_at_all_widths = 0x70001;
   const CpuidAnswer real = leaf <= host(0, 0)[eax] ? host(leaf, subleaf) : CpuidAnswer{};
   switch (leaf) {
     case 0:
@@ -101,6 +103,8 @@ CpuidAnswer basic_answer(const Cpu& cpu, const CpuidSource& host, std::uint32_t 
       return structured_features(cpu, real, subleaf);
     case saved_state_leaf:
       return saved_state(cpu, real, subleaf);
+    case avx10_leaf:
+      return {0, has(cpu, "avx10.1") ? first_version_at_all_widths : 0, 0, 0};
     case topology_leaf:
     case first_tile_leaf:
     case last_tile_leaf:
@@ -111,7 +115,8 @@ CpuidAnswer basic_answer(const Cpu& cpu, const CpuidSource& host, std::uint32_t 
 }
 
 CpuidAnswer extended_answer(const Cpu& cpu, const CpuidSource& host, std::uint32_t leaf) {
-  constexpr std::uint32_t prefetchw = bit(8), amd_3dnow = bit(30) | bit(31), amd_mmx = bit(22);
+  constexpr std::uint32_t prefetchw = bit(8), amd_3dnow = bit(30) | bit(31), amd_mmx = bit(22),
+                          rdtscp = bit(27);
   constexpr std::uint32_t cache_of_32_kb = 0x20080140;
   CpuidAnswer real = host(leaf, 0);
   if (leaf >= first_brand_leaf && leaf <= last_brand_leaf) {
@@ -126,7 +131,7 @@ CpuidAnswer extended_answer(const Cpu& cpu, const CpuidSource& host, std::uint32
     case extended_features_leaf:
       return {is_amd(cpu) ? cpu.signature : 0, 0,
               is_amd(cpu) || has(cpu, "adx") ? real[ecx] & prefetchw : 0,
-              real[edx] & ~(amd_3dnow | (is_amd(cpu) ? 0 : amd_mmx))};
+              real[edx] & ~(amd_3dnow | rdtscp | (is_amd(cpu) ? 0 : amd_mmx))};
     case amd_level1_leaf:
       if (real[ecx] == 0) real[ecx] = real[edx] = cache_of_32_kb;  // an Intel host leaves it empty
       return is_amd(cpu) ? real : CpuidAnswer{};
@@ -152,7 +157,7 @@ Cpu with_identity(Cpu cpu) {
     const FeatureSet has_too = model.features.usable;
     return std::tuple(model.signature == 0, is_amd(model) != has(cpu, "sse4a"),
                       count(has_too & ~usable & in_levels), count(usable & ~has_too & in_levels),
-                      count(has_too ^ usable));
+                      count((has_too ^ usable) & ~cpu.features.unknown));
   };
   const auto nearer = [&](const NamedCpu& a, const NamedCpu& b) {
     return distance(a.cpu) < distance(b.cpu);

@@ -3,43 +3,27 @@
 #if defined(__x86_64__)
 
 #include <asm/prctl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include <cerrno>
 
 #include "analysis/decoding.hpp"
 #include "isacheck/run/arch/x86_64/breakpoints.hpp"
 #include "isacheck/run/arch/x86_64/cpuid_emulation.hpp"
 #include "isacheck/run/arch/x86_64/segv_keeper.hpp"
+#include "isacheck/run/engines/cpuinfo_engine.hpp"
+#include "isacheck/run/trace/seccomp.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace isakit::run {
 namespace {
 
-constexpr sock_filter load_word(std::uint32_t offset) {
-  return BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset);
-}
-
-constexpr sock_filter load_argument(std::uint32_t position) {
-  return load_word(offsetof(seccomp_data, args) + 8 * position);
-}
-
-constexpr sock_filter skip(std::uint16_t test, std::uint32_t value, std::uint8_t if_true,
-                           std::uint8_t if_false) {
-  return BPF_JUMP(static_cast<std::uint16_t>(BPF_JMP | test | BPF_K), value, if_true, if_false);
-}
-
-// Only two kinds of system call stop: a private mapping of a file's code, and SIGSEGV's sigaction.
+// Two more kinds of system call stop: a private mapping of a file's code, and SIGSEGV's sigaction.
 constexpr std::array<sock_filter, 13> stopping_calls = {{
     load_word(offsetof(seccomp_data, arch)),
     skip(BPF_JEQ, AUDIT_ARCH_X86_64, 0, 10),
@@ -52,8 +36,8 @@ constexpr std::array<sock_filter, 13> stopping_calls = {{
     skip(BPF_JSET, PROT_EXEC, 0, 3),
     load_argument(3),
     skip(BPF_JSET, MAP_ANONYMOUS | MAP_SHARED, 1, 0),
-    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
-    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    stop_call,
+    allow_call,
 }};
 
 /// Asks on the core that the program ran on, since some leaves hold that core's number.
@@ -68,21 +52,15 @@ CpuidAnswer host_cpuid_on(int core, std::uint32_t leaf, std::uint32_t subleaf) {
   return answer;
 }
 
-class PtraceEngine : public Engine {
+class PtraceEngine : public CpuinfoEngine {
  public:
   explicit PtraceEngine(const Cpu& cpu)
-      : cpu_(with_identity(cpu)), breakpoints_(~cpu.features.usable & ~unknown_feature) {}
+      : CpuinfoEngine(cpu), cpu_(cpu), breakpoints_(~cpu.features.likely() & ~unknown_feature) {}
 
   int prepare_process() const override {
     std::array<sock_filter, stopping_calls.size()> filter = stopping_calls;
-    const sock_fprog program{filter.size(), filter.data()};
-    // Without SPEC_ALLOW, older kernels slow every filtered process down with mitigations.
-    const auto install = [&] {
-      return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,
-                     &program) == 0;
-    };
-    // Only a privileged process may have a filter and still gain privileges.
-    return install() || (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && install()) ? 0 : errno;
+    const int failure = install_filter(filter.data(), filter.size());
+    return failure != 0 ? failure : CpuinfoEngine::prepare_process();
   }
 
   void on_new_process(Tracee& tracee) override {
@@ -119,6 +97,8 @@ class PtraceEngine : public Engine {
       plant(tracee,
             {start, start + call.rsi, call.r9, false, true, proc_link(tracee.thread(), descriptor)},
             proc_path(tracee.thread(), descriptor));
+    } else {
+      CpuinfoEngine::on_system_call(tracee);
     }
   }
 

@@ -34,6 +34,13 @@ static void raise_again(int number) {
   raise(number);
 }
 
+/* The frame of a signal that was handled before stays whole in the unused array. */
+__attribute__((noinline)) static void fail_from_deep_stack(void) {
+  char unused[32768];
+  __asm__ volatile("" : : "r"(unused));
+  _exit(5);
+}
+
 static void* execute(void* self) {
   execl(self, self, "direct", (char*)NULL);
   return NULL;
@@ -100,6 +107,15 @@ int main(int count, char** words) {
     signal(SIGILL, recover);
     sigsetjmp(recovery, 1) == 0 ? (void)caller(NULL) : (void)puts("recovered");
     return 5;
+  }
+  WAY("probe-then-fail") {
+    signal(SIGILL, recover);
+    if (sigsetjmp(recovery, 1) == 0) caller(NULL);
+    fail_from_deep_stack();
+  }
+  WAY("handler-unblocks") {
+    sigaction(SIGILL, &(struct sigaction){.sa_handler = give_up, .sa_flags = SA_NODEFER}, NULL);
+    caller(NULL);
   }
   WAY("handler-exits") signal(SIGILL, give_up), caller(NULL);
   WAY("handler-aborts") signal(SIGILL, call_abort), caller(NULL);

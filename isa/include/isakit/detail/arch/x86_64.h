@@ -10,12 +10,9 @@
 ISAKIT_INLINE enum isakit_status isakit_x86_64_status(struct isakit_cpu* cpu,
                                                       const struct isakit_row* row) {
   const unsigned osxsave_bit = 27;
-  const unsigned ymm_state = 0x06, zmm_state = 0xE6, tile_state = 0x60000;
+  static const unsigned states[] = {0, 0, 0x06, 0xE6, 0x60000, 0x80000}; /* by isakit_state */
   const unsigned leaf = isakit_leaf_of(row);
-  const unsigned state = row->state == ISAKIT_YMM    ? ymm_state
-                         : row->state == ISAKIT_ZMM  ? zmm_state
-                         : row->state == ISAKIT_TILE ? tile_state
-                                                     : 0;
+  const unsigned state = states[row->state];
   /* Every x86-64 CPU has leaf 1 of both ranges. A leaf above the highest repeats the highest one's
    * answer. */
   if (row->leaf > 1 && isakit_ask(cpu, leaf - row->leaf, 0)[ISAKIT_EAX] < leaf)
