@@ -50,6 +50,17 @@ int run_link(const Options& options, const Command& command, const Words& plain)
   return status;
 }
 
+// Such a tool takes the preprocessed text for all that the object depends on, and that is only the
+// baseline's. ccache answers a failure here by compiling without its cache.
+void refuse_to_feed_a_cache() {
+  const std::string parent = parent_program().filename().u8string();
+  if (!matches_any({"ccache", "sccache", "buildcache", "distcc", "icecc"}, parent)) return;
+  throw Error(
+      parent +
+      " runs isacc, and would see only the baseline's code. Put it after isacc, as in `isacc " +
+      parent + " gcc`.");
+}
+
 class Launcher {
  public:
   Launcher(const Options& options, Command command)
@@ -78,6 +89,7 @@ class Launcher {
     const bool is_wrong =
         command_.mode == Command::compile && !command_.output.empty() &&
         std::count_if(command_.arguments.begin(), command_.arguments.end(), gives_an_output) > 1;
+    if (command_.mode == Command::text) refuse_to_feed_a_cache();
     if (command_.mode == Command::text || is_wrong || (makes_header && inputs == 1)) {
       return run_for_baseline();
     }

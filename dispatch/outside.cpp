@@ -102,7 +102,14 @@ UseRecord uses_from_outside(const Job& job, const Words& files) {
   Job inside = job;
   inside.set = job.listed_set();
   if (inside.set.isas.size() == 1 || job.options.whole_program) return {};
-  return {"", job.source_name(), shared_uses(inside, Survey(inside, files, {}, false), true)};
+  UseRecord record{"", job.source_name(),
+                   shared_uses(inside, Survey(inside, files, {}, false), true)};
+  if (!job.set.is_on_call && role_of(job.options, job.source.text()) == Role::held &&
+      !without_native(job.isa_flags).empty()) {
+    const std::vector<SharedUse> more = of_flagged_sources(record.uses);
+    record.uses.insert(record.uses.end(), more.begin(), more.end());
+  }
+  return record;
 }
 
 int mark_outside_source(const Job& job, const std::function<int(const Words&)>& compile) {

@@ -17,6 +17,7 @@
 #include "dispatch/rewrite/reachability.hpp"
 #include "formats/bytes.hpp"
 #include "support/files.hpp"
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -53,14 +54,19 @@ bool has_next_to_no_code(const Variants& variants) {
 }
 
 void record_uses(const Job& job, const Survey& survey, const Words& files, Object& object) {
-  if (job.set.held || job.set.is_on_call)
-    return add_use_records(object, {uses_from_outside(job, files)});
+  if (job.set.held) return add_use_records(object, {uses_from_outside(job, files)});
+  const References references{true, !job.compiler.links_with_plugin()};
+  if (job.set.is_on_call) {
+    const UseRecord outside = uses_from_outside(job, files);
+    const UseRecord flagged{"own flags", outside.source, of_flagged_sources(outside.uses)};
+    return add_use_records(object, {outside, flagged}, references);
+  }
   Words isas;
   for (const Isa& isa : job.listed_set().isas) isas.push_back(isa.name);
   const UseRecord exported{"", "", exported_uses(job, survey)};
   add_use_records(object,
                   {{join(isas, ","), job.source_name(), shared_uses(job, survey, false)}, exported},
-                  {true, !job.compiler.links_with_plugin()});
+                  references);
   for (const SharedUse& use : exported.uses)
     job.cache.note_once(describe(Crossing{use, {}, {}}), "warning");
 }
@@ -205,7 +211,16 @@ class Pipeline {
 
 }  // namespace
 
-int dispatch_source(const Job& job) { return Pipeline().run(job); }
+int dispatch_source(const Job& job) {
+  for (const Words& option : job.inherited) {
+    if (matches_any({"-fsanitize=cfi*", "-fsanitize=*,cfi*"}, option.front())) {
+      throw Error(printable(option.front()) +
+                  " needs every function's address at link-time optimisation, and isacc makes its "
+                  "stubs from machine code. Use -fsanitize=kcfi, or leave this source to --keep.");
+    }
+  }
+  return Pipeline().run(job);
+}
 
 void note_ignored_flags(const Job& job) {
   if (job.ignored.empty()) return;

@@ -56,6 +56,9 @@ class Children {
 /// The file of the program that is running.
 std::filesystem::path own_program();
 
+/// The program of the process that started this one; empty where that cannot be told.
+std::filesystem::path parent_program();
+
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
 /// The path in an environment variable; empty if it is not set.

@@ -211,4 +211,9 @@ void end_by(Interrupted interruption) {
 
 bool is_terminal(Stream stream) { return isatty(static_cast<int>(stream)) != 0; }
 
+std::filesystem::path parent_program() {
+  std::error_code unknown;
+  return std::filesystem::read_symlink("/proc/" + std::to_string(getppid()) + "/exe", unknown);
+}
+
 }  // namespace isakit

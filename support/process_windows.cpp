@@ -252,6 +252,8 @@ bool is_terminal(Stream stream) {
   return GetConsoleMode(GetStdHandle(which), &mode) != 0 && !path_in_variable("TERM").empty();
 }
 
+std::filesystem::path parent_program() { return {}; }
+
 }  // namespace isakit
 
 #endif

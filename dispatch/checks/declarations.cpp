@@ -240,6 +240,30 @@ class Parser {
     return tokens_[at] == "{" ? at : 0;
   }
 
+  // A definition need not repeat `inline` or `static`.
+  void follow_prototypes(Declaration& each) {
+    if (each.names.empty()) return;
+    const std::string name = each.scope + std::string(each.names.front()) + " ";
+    note_inline_members(name, each);
+    if (each.kind != Declaration::function) return;
+    if (each.is_inline && !each.has_body) inline_prototypes_.insert(name);
+    each.was_inline =
+        tokens_.list[each.begin].at.file != 0 &&
+        (unnamed_depth_ != 0 || inline_prototypes_.count(name + std::string(each.member)) != 0);
+  }
+
+  // In a class, `static` says something else.
+  void note_inline_members(const std::string& outermost, const Declaration& type) {
+    for (const Declaration& member : type.members) {
+      note_inline_members(outermost, member);
+      if (member.kind != Declaration::function || member.has_body || member.names.empty()) continue;
+      for (std::size_t at = member.begin; at < member.parameters; ++at) {
+        if (is_one_of(tokens_[at], " inline __inline __inline__ "))
+          inline_prototypes_.insert(outermost + std::string(member.names.front()));
+      }
+    }
+  }
+
   // Returns the position after the closing brace.
   std::size_t read_scope(std::size_t at, const std::string& scope, int depth,
                          std::vector<Declaration>& into) {
@@ -248,7 +272,10 @@ class Parser {
     while (at < tokens_.list.size() && tokens_[at] != "}") {
       std::string inner = scope;
       if (const std::size_t open = find_block(at, inner)) {
+        const int unnamed = tokens_[open - 1] == "namespace" ? 1 : 0;
+        unnamed_depth_ += unnamed;
         at = read_scope(open + 1, inner, depth + 1, into);
+        unnamed_depth_ -= unnamed;
       } else if (tokens_[at] == ";") {
         ++at;
       } else if (is_one_of(tokens_[at], " public protected private ")) {
@@ -260,6 +287,7 @@ class Parser {
         const std::size_t body = HeadReader(tokens_, outline_, each).read();
         if (body != 0) read_scope(body + 1, scope, depth + 1, each.members);
         if (tokens_[at] == "using" && tokens_[at + 1] == "namespace") each.names.clear();
+        if (&into == &outline_.declarations) follow_prototypes(each);
         at = std::max(each.end, at + 1);
         into.push_back(std::move(each));
       }
@@ -269,6 +297,8 @@ class Parser {
 
   const Tokens& tokens_;
   Outline outline_;
+  int unnamed_depth_ = 0;
+  std::unordered_set<std::string> inline_prototypes_;
 };
 
 }  // namespace

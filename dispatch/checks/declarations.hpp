@@ -22,13 +22,16 @@ struct Declaration {
   std::size_t parameters = 0;  ///< where a function's own list opens
   bool has_body = false;
   bool is_template = false;
-  bool is_inline = false;  ///< or static or constexpr: each file that uses it has a copy
+  bool is_inline = false;   ///< or static or constexpr: each file that uses it has a copy
+  bool was_inline = false;  ///< a header's function that is so by its prototype or its namespace
   bool is_virtual = false;
   bool is_specialisation = false;
   std::vector<Declaration> members;
 
   /// A function that one source defines for all the others.
-  bool is_out_of_line() const { return kind == function && !is_inline && !is_template; }
+  bool is_out_of_line() const {
+    return kind == function && !is_inline && !was_inline && !is_template;
+  }
 };
 
 struct Outline {

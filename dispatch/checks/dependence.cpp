@@ -1,6 +1,7 @@
 #include "dispatch/checks/dependence.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -135,7 +136,8 @@ class GraphBuilder {
     }
     scopes_of_types_.clear();
     for (std::size_t at = user.begin; at < end; ++at) {
-      const auto namesakes = is_word(tokens_[at]) ? visible_.find(tokens_[at]) : visible_.end();
+      const std::string_view name = name_at(at);
+      const auto namesakes = name.empty() ? visible_.end() : visible_.find(name);
       if (namesakes == visible_.end() || tokens_[at - 1] == "." || tokens_[at - 1] == "->")
         continue;
       const bool is_declared =
@@ -149,8 +151,87 @@ class GraphBuilder {
           scopes_of_types_.insert(graph_.entities[found[each]].scope);
       }
     }
+    add_unspelled(user, end, found);
     make_unique(found);
     return found;
+  }
+
+  // A literal such as 1_v names its suffix.
+  std::string_view name_at(std::size_t at) const {
+    const std::string_view token = tokens_[at];
+    if (token.empty() || token.front() < '0' || token.front() > '9')
+      return is_word(token) ? token : "";
+    return token.substr(std::min(token.find('_'), token.size()));
+  }
+
+  // Functions that a token calls without naming them: operators for any type, and a loop's range.
+  void add_unspelled(const Declaration& user, std::size_t end, std::vector<EntityId>& found) const {
+    for (std::size_t at = user.begin; at < end && !called_by_token_.empty(); ++at) {
+      const auto called = called_by_token_.find(tokens_[at]);
+      if (called == called_by_token_.end() || (tokens_[at] == "for" && !has_range(at + 1)))
+        continue;
+      for (const EntityId id : called->second) {
+        const Entity& entity = graph_.entities[id];
+        if (scopes_of_types_.count(entity.scope) != 0 || is_opened(entity) ||
+            starts_with(user.scope, entity.scope))
+          found.push_back(id);
+      }
+    }
+  }
+
+  bool has_range(std::size_t open) const {
+    for (std::size_t at = open, end = tokens_.after_group(open); at < end; ++at) {
+      if (tokens_[at] == ";") return false;
+    }
+    return true;
+  }
+
+  // A template's call is looked up again where it is used, among the functions that its arguments
+  // bring, which may be declared after it.
+  void bind_late(const Declaration& each, EntityId id, const std::vector<EntityId>& named) {
+    for (std::size_t at = each.begin; each.is_template && at < each.end; ++at) {
+      if (!is_word(tokens_[at]) || tokens_[at + 1] != "(" || at + 1 == each.parameters ||
+          is_one_of(tokens_[at - 1], " . -> :: "))
+        continue;
+      std::vector<EntityId>& callers = templates_calling_[tokens_[at]];
+      if (callers.empty() || callers.back() != id) callers.push_back(id);
+    }
+    const auto is_beside = [&](EntityId type) {
+      return types_.count(type) != 0 && graph_.entities[type].scope == each.scope;
+    };
+    if (each.kind != Declaration::function || !each.member.empty() ||
+        std::none_of(named.begin(), named.end(), is_beside) || !bound_late_.insert(id).second)
+      return;
+    const std::string_view name = graph_.entities[id].name;
+    if (name == "begin" || name == "end") called_by_token_["for"].push_back(id);
+    for (const EntityId caller : templates_calling_[name]) link(caller, {id});
+  }
+
+  // A friend that takes its own class comes with that class. Another is called by its name alone.
+  void declare_friends(const Declaration& type, EntityId id) {
+    for (const Declaration& member : type.members) {
+      if (tokens_[member.begin] != "friend" || !member.has_body || member.names.empty() ||
+          member.kind != Declaration::function || member.names.front() == "operator")
+        continue;
+      bool takes_class = false;
+      for (std::size_t at = member.parameters; at < member.head_end; ++at)
+        takes_class |= tokens_[at] == type.names.front();
+      if (!takes_class) link(declare(member, member.names.front()), {id});
+    }
+  }
+
+  // One that is for no class of the headers'.
+  EntityId declare_free_operator(const Declaration& each) {
+    std::size_t at = each.begin;
+    while (tokens_[at] != "operator") ++at;
+    const std::string_view last = tokens_[each.parameters - 1];
+    if (starts_with(tokens_[at + 1], "\"")) return declare(each, last.substr(last.rfind('"') + 1));
+    const char* const first = tokens_[at].data();
+    const EntityId id =
+        declare(each, {first, static_cast<std::size_t>(last.data() + last.size() - first)});
+    std::vector<EntityId>& called = called_by_token_[tokens_[at + 1]];
+    if (std::count(called.begin(), called.end(), id) == 0) called.push_back(id);
+    return id;
   }
 
   void link(EntityId from, const std::vector<EntityId>& to) {
@@ -197,6 +278,12 @@ class GraphBuilder {
       if (types_.count(id) != 0 && is_in_source(each) == graph_.entities[id].file.empty())
         owners.push_back(id);
     }
+    const bool is_literal =
+        each.kind == Declaration::function &&
+        (contains(tokens_[each.parameters - 1], "\"") || tokens_[each.parameters - 2] == "\"\"");
+    if ((owners.empty() || is_literal) && !is_in_source(each) &&
+        each.kind == Declaration::function && each.names.front() == "operator")
+      return {declare_free_operator(each)};
     return owners;
   }
 
@@ -246,6 +333,8 @@ class GraphBuilder {
       // An enumeration's names all lead to its first, which keeps the work linear.
       link(id, id == owners.front() ? named : std::vector<EntityId>{owners.front()});
     }
+    bind_late(each, owners.front(), named);
+    declare_friends(each, owners.front());
   }
 
   Graph& graph_;
@@ -253,7 +342,8 @@ class GraphBuilder {
   const Tokens& tokens_;
   bool is_baseline_;
   std::unordered_map<std::string_view, std::vector<EntityId>> visible_;  // declared so far
-  std::unordered_set<EntityId> types_;
+  std::unordered_map<std::string_view, std::vector<EntityId>> templates_calling_, called_by_token_;
+  std::unordered_set<EntityId> types_, bound_late_;
   std::unordered_set<std::string> scopes_of_types_;  // that the current declaration has named
 };
 
@@ -280,6 +370,25 @@ void compare(Graph& graph, const std::vector<Reading>& readings) {
         entity.differs = unlike != nullptr;
         if (entity.differs && !entity.file.empty()) locate(entity, readings[a], *unlike);
       }
+    }
+  }
+}
+
+// Where `using namespace` follows the ISA, one name means a declaration of each namespace in turn.
+void compare_opened(Graph& graph, const std::vector<Reading>& readings) {
+  std::unordered_map<std::string_view, std::map<std::vector<bool>, std::vector<EntityId>>> by_name;
+  for (EntityId id = 1; id < graph.entities.size(); ++id) {
+    const Entity& entity = graph.entities[id];
+    std::vector<bool> is_opened;
+    is_opened.reserve(readings.size());
+    for (const Reading& each : readings)
+      is_opened.push_back(each.outline.opened.count(last_part(entity.scope)) != 0);
+    if (std::count(is_opened.begin(), is_opened.end(), !is_opened.front()) != 0)
+      by_name[entity.name][is_opened].push_back(id);
+  }
+  for (const auto& [name, meanings] : by_name) {
+    for (const auto& [is_opened, ids] : meanings) {
+      for (const EntityId id : ids) graph.entities[id].differs |= meanings.size() > 1;
     }
   }
 }
@@ -311,6 +420,7 @@ std::vector<Entity> find_dependence(const std::vector<Reading>& readings,
   Graph graph;
   for (const Reading& reading : readings) GraphBuilder(graph, reading).run();
   compare(graph, readings);
+  compare_opened(graph, readings);
   // What a header would mean at the baseline is not known where only higher ISAs include it.
   const Words& seen = readings.front().tokens.files;
   const NameSet at_baseline(seen.begin(), seen.end());

@@ -94,7 +94,14 @@ void add_warnings(Object& object, const std::map<std::string, Crossing>& causes)
   }
 }
 
+constexpr std::string_view flagged_mark = " -m";
+
 }  // namespace
+
+std::vector<SharedUse> of_flagged_sources(std::vector<SharedUse> uses) {
+  for (SharedUse& use : uses) use.family += flagged_mark;
+  return uses;
+}
 
 void add_use_records(Object& object, const std::vector<UseRecord>& records, References kinds) {
   std::set<std::string> references;
@@ -170,6 +177,8 @@ std::string describe(const Crossing& crossing) {
   const std::string inside =
       crossing.inside.empty() ? "a dispatched source" : printable(crossing.inside);
   const std::string outside = printable(crossing.outside);
+  const std::string family = use.family.substr(
+      0, use.family.size() - (ends_with(use.family, flagged_mark) ? flagged_mark.size() : 0));
   return quoted(use.declaration) + " in " + quoted(use.header) +
          (use.macro.empty() ? " holds a vector whose alignment follows the ISA"
                             : " follows " + printable(use.macro)) +
@@ -181,8 +190,7 @@ std::string describe(const Crossing& crossing) {
          (outside.empty() ? "Make it the same for every ISA or move it to a private header"
                           : "Dispatch " + outside + " in the same set") +
          ", or if no value passes, use ALLOW_SHARED or --allow-shared " +
-         printable(use.key.empty() && use.family != use.header ? "'" + use.family + "::*'"
-                                                               : use.header) +
+         printable(use.key.empty() && family != use.header ? "'" + family + "::*'" : use.header) +
          ".";
 }
 

@@ -23,6 +23,10 @@ struct UseRecord {
   std::vector<SharedUse> uses;
 };
 
+/// The same uses in families of their own. A source that is built with its own flags, and a held
+/// one that has lost such flags, are both outside the set; through these they meet each other.
+std::vector<SharedUse> of_flagged_sources(std::vector<SharedUse> uses);
+
 /// A declaration that two sources use, which are not always run for the same ISA.
 struct Crossing {
   SharedUse use;

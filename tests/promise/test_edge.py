@@ -1,7 +1,7 @@
 """Declarations that follow the ISA, and are used on both sides of a set's edge."""
 
 import pytest
-from harness import ISACC, need
+from harness import ISACC, need, run
 from promise.project import LANES, PRINT, Project
 
 COMPILERS = ["g++", "clang++-19"]
@@ -100,6 +100,47 @@ CROSSINGS = {
         "v::lanes",
         "lanes(v::T())",
     ),
+    "inline on the member's prototype": (
+        "struct Row { inline int f(); }; int Row::f() { return LANES; }",
+        "Row",
+        "Row().f()",
+    ),
+    "static on the prototype": ("static int f(); int f() { return LANES; }", "f", "f()"),
+    "an unnamed namespace": ("namespace { int f() { return LANES; } }", "f", "f()"),
+    "a function after its template": (
+        "template <class T> int g(T t) { return f(t); }\n"
+        "struct A {}; inline int f(A) { return LANES; }",
+        "f",
+        "g(A())",
+    ),
+    "a range": (
+        "struct A { char c[8]; }; inline char* begin(A& a) { return a.c; }\n"
+        "inline char* end(A& a) { return a.c + LANES; }\n"
+        "inline int f() { A a{}; int n = 0; for (char c : a) n += c + 1; return n; }",
+        "end",
+        "f()",
+    ),
+    "a friend": (
+        "struct A {}; struct B { friend int f(A) { return LANES; } }; int f(A);",
+        "B",
+        "f(A())",
+    ),
+    "an operator for any type": (
+        "struct A {}; template <class T> int operator+(T, T) { return LANES; }",
+        "operator+",
+        "A() + A()",
+    ),
+    "a literal": (
+        'constexpr long operator""_v(unsigned long long n) { return n * LANES; }',
+        "_v",
+        "1_v",
+    ),
+    "a namespace that the source sees opened": (
+        "namespace a { struct T { int x; }; } namespace b { struct T { long x; }; }\n"
+        "#if __AVX2__\nusing namespace a;\n#else\nusing namespace b;\n#endif\n",
+        "b::T",
+        "sizeof(T)",
+    ),
 }
 
 
@@ -107,8 +148,9 @@ CROSSINGS = {
 def test_the_link_names_what_both_sides_use(tmp_path, header, name, use):
     project = both_sides(tmp_path, header, f"return {use};", f"return {use};")
     assert project.compile() == ""
-    [warning] = project.link().splitlines()
-    assert f"isacc: '{name}' in 'simd.h' follows __AVX2__" in warning
+    lines = project.link().splitlines()
+    [warning] = [line for line in lines if f"isacc: '{name}' in 'simd.h' follows __AVX2__" in line]
+    assert len(lines) == 1 or "using namespace" in header
     assert "Dispatch held.cpp in the same set" in warning
     for waiver in (["--allow-shared", name], ["--allow-shared", "simd.*"], ["--whole-program"]):
         assert project.compile(*waiver) + project.link() == ""
@@ -297,3 +339,38 @@ def test_an_opaque_handle_may_hold_a_wide_callback(tmp_path):
         "plain.cpp": PRINT + '#include "api.h"\nint main() { SHOW(work(start())); }',
     }
     assert Project(tmp_path, files, flags=("-O2", "-Wno-psabi")).check() == ""
+
+
+def test_a_virtual_function_may_be_inline_by_its_prototype(tmp_path):
+    header = "struct A { inline virtual int lanes(); }; int A::lanes() { return LANES; }"
+    use = "A a; A* volatile it = &a; return it->lanes() == LANES;"
+    assert both_sides(tmp_path, header, use, use, "plain").check() == ""
+
+
+def test_a_held_source_that_lost_its_flags_meets_one_that_needs_them(tmp_path):
+    needs = "__builtin_ia32_pmovmskb256((char __attribute__((vector_size(32)))){})"
+    use = "return sizeof(Row);"
+    header = CROSSINGS["a size"][0]
+    project = both_sides(tmp_path, header, f"{needs}; {use}", use, flags=("-O2", "-mavx2"))
+    project.compile()
+    assert "'Row' in 'simd.h'" in project.link()
+    project.run(ISACC, "--only", "set*", "g++", "-O2", "-c", "held.cpp")
+    assert project.link() == ""
+
+
+def test_ccache_in_front_never_gives_a_stale_variant(tmp_path):
+    need("ccache")
+    env = {"CCACHE_DIR": str(tmp_path / "cache")}
+    (tmp_path / "gcc").symlink_to(ISACC)
+    objects = set()
+    for number in (1, 2):
+        (tmp_path / "a.c").write_text(f"int f() {{\n#if __AVX2__\nreturn {number};\n#endif\n}}\n")
+        run("ccache", tmp_path / "gcc", "-c", "a.c", env=env, cwd=tmp_path)
+        objects.add((tmp_path / "a.o").read_bytes())
+    assert len(objects) == 2
+
+
+def test_cfi_is_refused_by_name(tmp_path):
+    (tmp_path / "a.c").write_text("int f(void) { return 1; }")
+    flags = "-flto", "-fvisibility=hidden", "-fsanitize=cfi", "-c", "a.c"
+    assert "kcfi" in run(ISACC, "clang-19", *flags, cwd=tmp_path, status=1).stderr
