@@ -154,6 +154,11 @@ class FileSystem {
 
   /// `items` are the layer's members, each with its own.
   void add(const Listings::Listing& layer, const std::map<Place, std::size_t>& items) {
+    // First, since what lies in a folder does not go through the link that the folder replaces.
+    for (const std::string& path : std::set(layer.folders.begin(), layer.folders.end())) {
+      files_.erase(here(path));
+      links_.erase(here(path));
+    }
     // A layer's whiteouts hide only what lies in lower ones.
     for (const std::string& path : layer.paths) {
       const Place place = here(path);
@@ -164,10 +169,6 @@ class FileSystem {
                    ? place.folder().resolved(place.name().substr(whiteout.size()))
                    : place);
       }
-    }
-    for (const std::string& path : layer.folders) {
-      files_.erase(here(path));
-      links_.erase(here(path));
     }
     for_each_in(layer.tree, inventory_.links, [&](const auto& link) {
       links_[here(link.first.path)] = {tree_, link.second.path};
@@ -303,6 +304,15 @@ class Unfolder {
              std::move(files).finish(variables.is_null() ? Words() : variables.get<Words>()))
           copy(item, path + (manifests.size() > 1 ? "/" + manifest.name : "") + place.path, place);
       }
+      std::set<Place> layers;
+      for (const Manifest& manifest : manifests)
+        layers.insert(manifest.layers.begin(), manifest.layers.end());
+      // What was packed beside the image. A blob that no manifest names is part of no image.
+      for_each_member(at, [&](std::size_t member) {
+        const Item& each = scanned_[member];
+        if (layers.count(each.place) == 0 && each.place.folder().folder().name() != "blobs")
+          copy(member, path + each.path.substr(scanned_[at].path.size()), each.place);
+      });
       return "";
     } catch (const Json::exception& error) {
       return "it is a container image whose description is damaged: " + printable(error.what());

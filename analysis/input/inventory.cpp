@@ -21,9 +21,9 @@ constexpr std::uint64_t largest_script = 1 << 20;
 /// Any archive is opened, but only one with such a name must be sound. Others may be data, such as
 /// the deliberately broken archives of test suites.
 bool is_named_as_package(std::string_view name) {
-  constexpr std::string_view endings[] = {".whl", ".conda", ".deb",  ".rpm", ".egg",   ".jar",
-                                          ".war", ".ear",   ".aar",  ".apk", ".nupkg", ".zip",
-                                          ".tar", ".tgz",   ".tbz2", ".txz"};
+  constexpr std::string_view endings[] = {".whl",  ".conda", ".deb", ".rpm",  ".egg",   ".jar",
+                                          ".war",  ".ear",   ".aar", ".apk",  ".nupkg", ".zip",
+                                          ".jmod", ".tar",   ".tgz", ".tbz2", ".txz"};
   return ends_with(name.substr(0, name.rfind('.')), ".tar") ||
          std::any_of(std::begin(endings), std::end(endings),
                      [&](std::string_view ending) { return ends_with(name, ending); });
@@ -73,7 +73,7 @@ class Scanner {
   void add_bytes(const std::string& path, std::string_view bytes,
                  const std::shared_ptr<const void>& owner, bool is_given) {
     const std::string_view head = bytes.substr(0, head_size);
-    const bool opens = !is_binary(head) && (is_archive(head) || is_script_with_zip(bytes));
+    const bool opens = !is_binary(head) && (is_archive(head) || ends_in_zip(bytes));
     if (!opens && !is_given && !is_binary(head) && !is_named_as_library(path)) {
       if (is_script(path) && speaks_of_isas(bytes.substr(0, largest_script))) {
         inventory_.choosers.insert(disk_place(path).folder());
@@ -88,6 +88,7 @@ class Scanner {
       add_archive(item, bytes);
     } else {
       add_binary(item, bytes, owner);
+      if (ends_in_zip(bytes)) add_archive(add_appended(item), bytes);
     }
   }
 
@@ -99,6 +100,10 @@ class Scanner {
     item.place = std::move(place);
     item.given = given_;
     return item;
+  }
+
+  Item& add_appended(const Item& binary) {
+    return add_item(binary.path + "/zip", binary.place.resolved("zip"));
   }
 
   static void mark_unreadable(Item& item, const std::string& problem) {
@@ -201,9 +206,9 @@ class Scanner {
     }
   }
 
-  /// `source` is the archive's bytes, or the reader whose current member it is.
-  template <class Source>
-  void add_archive(Item& archive, Source source) {
+  /// `source` is what ArchiveReader takes.
+  template <class... Source>
+  void add_archive(Item& archive, Source... source) {
     archive.is_archive = true;
     archive.verdict = Verdict::clean;
     const std::size_t first = inventory_.items.size();
@@ -211,7 +216,7 @@ class Scanner {
     Listings::Listing& listing =
         listings_.of_archives[archive.place] = {archive.root.tree, {}, {}, {}};
     try {
-      ArchiveReader reader(source);
+      ArchiveReader reader(source...);
       while (const auto member = reader.next()) {
         (member->kind == ArchiveMember::folder ? listing.folders : listing.paths)
             .push_back(archive.root.resolved(member->name).path);
@@ -247,11 +252,20 @@ class Scanner {
     if (is_binary(head) || (is_named_as_library(name) && !starts_with(place.name(), ".wh."))) {
       workers_.wait_for_room(member.size.value_or(0));
       const auto bytes = std::make_shared<std::string>(reader.contents());
-      add_binary(add_item(path, place), *bytes, bytes);
+      Item& item = add_item(path, place);
+      add_binary(item, *bytes, bytes);
+      if (ends_in_zip(*bytes)) add_archive(add_appended(item), &reader, std::string_view(*bytes));
     } else if (is_archive(head)) {
       add_archive(add_item(path, place), &reader);
-    } else if (is_script(name) && member.size.value_or(0) <= largest_script) {
-      if (speaks_of_isas(reader.contents())) inventory_.choosers.insert(place.folder());
+    } else if (starts_with(head, "#!") || starts_with(head, "JM\1") ||
+               (is_script(name) && member.size.value_or(0) <= largest_script)) {
+      const std::string bytes = reader.contents();
+      if (ends_in_zip(bytes)) {
+        add_archive(add_item(path, place), &reader, std::string_view(bytes));
+      } else if (is_script(name) &&
+                 speaks_of_isas(std::string_view(bytes).substr(0, largest_script))) {
+        inventory_.choosers.insert(place.folder());
+      }
     } else {
       note_for_images(place, head, member.size.value_or(~std::uint64_t{0}),
                       [&] { return reader.contents(); });

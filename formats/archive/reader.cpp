@@ -88,9 +88,9 @@ bool is_archive(std::string_view head) {
          (head.size() > tar_mark_offset && starts_with(head.substr(tar_mark_offset), "ustar"));
 }
 
-bool is_script_with_zip(std::string_view bytes) {
+bool ends_in_zip(std::string_view bytes) {
   constexpr std::size_t end_record_size = 22;
-  return starts_with(bytes, "#!") && bytes.size() > end_record_size &&
+  return bytes.size() > end_record_size &&
          starts_with(bytes.substr(bytes.size() - end_record_size), "PK\5\6");
 }
 
@@ -175,7 +175,8 @@ ArchiveReader::ArchiveReader(std::string_view bytes) : state_(std::make_unique<S
   }
 }
 
-ArchiveReader::ArchiveReader(ArchiveReader* outer) : state_(std::make_unique<State>()) {
+ArchiveReader::ArchiveReader(ArchiveReader* outer, std::optional<std::string_view> contents)
+    : state_(std::make_unique<State>()) {
   state_->outer = outer->state_.get();
   state_->allowance = state_->outer->allowance;
   state_->depth = state_->outer->depth + 1;
@@ -183,10 +184,11 @@ ArchiveReader::ArchiveReader(ArchiveReader* outer) : state_(std::make_unique<Sta
     throw FormatError("it is nested in " + std::to_string(deepest_nesting) +
                       " other archives. If it is sound, unpack the outer ones");
   }
-  if (archive_read_open(state_->handle.get(), state_.get(), nullptr, State::read_outer, nullptr) !=
-      ARCHIVE_OK) {
-    state_->fail();
-  }
+  archive* const handle = state_->handle.get();
+  const int status =
+      contents ? archive_read_open_memory(handle, contents->data(), contents->size())
+               : archive_read_open(handle, state_.get(), nullptr, State::read_outer, nullptr);
+  if (status != ARCHIVE_OK) state_->fail();
 }
 
 ArchiveReader::~ArchiveReader() = default;

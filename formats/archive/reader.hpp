@@ -22,8 +22,9 @@ constexpr std::size_t head_size = 4096;
 
 bool is_archive(std::string_view head);
 
-/// As an executable jar or a Python zipapp is.
-bool is_script_with_zip(std::string_view bytes);
+/// Whether a zip follows something else, as in an executable jar, a Python zipapp, a Java module or
+/// a program that unpacks itself.
+bool ends_in_zip(std::string_view bytes);
 
 struct ArchiveMember {
   enum Kind : std::uint8_t { file, folder, symbolic_link, hard_link, special };
@@ -41,7 +42,8 @@ class ArchiveReader {
   /// `bytes` must outlive this. A compressed file that is no archive has one member, "data".
   explicit ArchiveReader(std::string_view bytes);
   /// The archive that is `outer`'s current member. The two share their limits.
-  explicit ArchiveReader(ArchiveReader* outer);
+  /// `contents` are that member's, if they have been read.
+  explicit ArchiveReader(ArchiveReader* outer, std::optional<std::string_view> contents = {});
   ~ArchiveReader();
   ArchiveReader(const ArchiveReader&) = delete;
   ArchiveReader& operator=(const ArchiveReader&) = delete;

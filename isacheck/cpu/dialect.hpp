@@ -25,8 +25,12 @@ class Dialect {
   virtual FlagList classify(const TextField& field) const = 0;
   /// Throws Error if `cpu`, as read from `list`, cannot be the whole truth.
   virtual void check(const TextField& /*list*/, const Cpu& /*cpu*/) const {}
-  /// The features on which such a list is silent.
-  virtual FeatureSet left_open(const TextField& /*list*/) const { return {}; }
+  /// Adds what such a list takes for granted, and leaves open that on which it is silent.
+  virtual void complete(const TextField& /*list*/, Cpu& /*cpu*/) const {}
+  /// Whether the line names a flag that the tool would have put earlier in `list`.
+  virtual bool is_out_of_order(const TextField& /*list*/, const Words& /*line*/) const {
+    return false;
+  }
 
   /// The lines of /proc/cpuinfo that tell the CPU's model and features.
   virtual std::string cpuinfo_lines(const Cpu& cpu) const = 0;

@@ -2,7 +2,6 @@
 // part is its end: it may be wrapped, even inside a word, and a remark such as "no avx2 here" may
 // follow it directly.
 #include <algorithm>
-#include <array>
 
 #include "isacheck/cpu/dialect.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
@@ -12,10 +11,15 @@
 namespace isakit {
 namespace {
 
-constexpr std::array<std::string_view, 30> prose_words = {
-    "a",    "and", "are", "but", "cat",     "does",  "echo",    "for",  "grep",  "has",
-    "have", "i",   "in",  "is",  "it",      "lacks", "missing", "my",   "needs", "no",
-    "not",  "of",  "on",  "or",  "support", "that",  "the",     "this", "with",  "without"};
+// The first may also be halves of flags, at either end of a wrapped line.
+constexpr std::string_view short_words[] = {"a",   "and", "are", "but", "cat", "for",
+                                            "has", "i",   "in",  "is",  "it",  "my",
+                                            "no",  "not", "of",  "on",  "or",  "the"};
+constexpr std::string_view long_words[] = {
+    "absent",      "available",   "disabled", "does",      "echo",   "grep",
+    "have",        "lacking",     "lacks",    "missing",   "needed", "needs",
+    "required",    "requires",    "support",  "supported", "that",   "this",
+    "unavailable", "unsupported", "with",     "without"};
 
 bool is_known(std::string_view word) {
   return std::any_of(architectures().begin(), architectures().end(), [&](const Architecture& each) {
@@ -33,9 +37,11 @@ bool mostly_flags(const Words& words) {
 bool is_prose(std::string_view text, const Words& words) {
   if (words.empty()) return false;
   if (words.size() > 1 && (words[0] == "no" || words[0] == "not")) return true;
-  // The first and the last word may be halves of flags.
-  for (std::size_t i = 1; i + 1 < words.size(); ++i) {
-    if (std::count(prose_words.begin(), prose_words.end(), words[i]) != 0) return true;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const bool is_inside = i != 0 && i + 1 != words.size();
+    if (std::count(std::begin(long_words), std::end(long_words), words[i]) != 0 ||
+        (is_inside && std::count(std::begin(short_words), std::end(short_words), words[i]) != 0))
+      return true;
   }
   const bool sentence = ends_with(words.back(), ".") && words.back().size() > 1 &&
                         !ends_with(words.back(), "..") && !mostly_flags({words.back()});
@@ -74,6 +80,11 @@ class FieldReader {
     if (fields_.empty() || fields_.back().is_prose || prose || words.empty()) return false;
     if (ends_in_key && !fields_.back().lost_line_ends) return false;
     if (words.front() == "fpu" && fields_.back().holds("fpu")) return false;  // the next list
+    for (const Architecture& each : architectures()) {
+      if (dialect_of(each.id).is_out_of_order(fields_.back(), words) &&
+          !mends(fields_.back(), words))
+        return false;
+    }
     constexpr std::size_t full_line = 5;
     return !after_gap_ || words.size() >= full_line || mostly_flags(words) ||
            mends(fields_.back(), words);
@@ -144,7 +155,7 @@ Cpu cpu_of_list(const TextField& list, Arch arch) {
   }
   Cpu cpu = cpu_from_flags(arch, {list.words.begin(), list.words.end()}, false);
   dialect_of(arch).check(list, cpu);
-  leave_open(cpu.features, dialect_of(arch).left_open(list));
+  dialect_of(arch).complete(list, cpu);
   return cpu;
 }
 

@@ -412,11 +412,9 @@ Instruction X86::decode(std::string_view bytes, std::uint64_t address, KnownRegi
   const ZydisDecodedInstruction& decoded = encoding.instruction;
   Form form = form_of(decoded, encoding.context);
   if (encoding.later) {
-    static const FeatureSet apx = features_named(Arch::x86_64, "apx");
     form.pattern.needs |= encoding.later->needs;
     if (!encoding.later->vector) form.pattern.comparison = Comparison::other;
-    // Data is far more likely to start with those prefixes than code of which nothing else tells.
-    form.pattern.traits = (form.pattern.needs & apx).any() ? Instruction::implausible : 0;
+    form.pattern.traits &= Instruction::indexes;
     return instance_of(form, encoding.later->stand_in.data(), address);
   }
   // The other encodings have too many forms to keep, or end in their opcode.

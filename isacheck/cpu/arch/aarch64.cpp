@@ -30,17 +30,22 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 26> cores = 
 
 std::optional<Cpu> read_apple_sysctl(std::string_view text) {
   const std::vector<std::string> words = words_of(text, "_.");
-  Flags flags;
+  Flags flags, denied;
   for (std::size_t i = 1; i < words.size(); ++i) {
-    if (words[i] != "1") continue;
+    if (words[i] != "1" && words[i] != "0") continue;
     for (const std::string_view prefix : {"hw.optional.arm.feat_", "hw.optional.armv8_1_",
                                           "hw.optional.armv8_2_", "hw.optional.armv8_"}) {
-      if (starts_with(words[i - 1], prefix)) flags.insert(words[i - 1].substr(prefix.size()));
+      if (starts_with(words[i - 1], prefix))
+        (words[i] == "1" ? flags : denied).insert(words[i - 1].substr(prefix.size()));
     }
   }
   if (flags.empty()) return std::nullopt;
   if (flags.count("fp16") > 0) flags.insert("fphp");  // FEAT_FP16 is both of Linux's flags
-  return cpu_from_flags(Arch::aarch64, flags, false);
+  Cpu cpu = cpu_from_flags(Arch::aarch64, flags, false);
+  // macOS has no key for these, and no Mac has them.
+  denied.insert({"sve", "sve2", "sve2p1", "mops"});
+  leave_open(cpu.features, ~cpu_from_flags(Arch::aarch64, denied, false).features.present);
+  return cpu;
 }
 
 class Arm : public Dialect {

@@ -8,6 +8,7 @@
 #include "isacheck/cpu/dialect.hpp"
 #include "isacheck/cpu/pasted_text.hpp"
 #include "support/error.hpp"
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace isakit {
@@ -45,7 +46,16 @@ std::string linux_flags(FeatureSet features) {
     flags += " " + (other != spellings.end() ? std::string(other->second)
                                              : join(words_of(name, ""), "_"));
   }
-  return flags;
+  // The table lacks CLZERO, by which archspec knows a Zen.
+  return flags + (includes(features, features_named(Arch::x86_64, "sse4a adx")) ? " clzero" : "");
+}
+
+// Linux names these after all the levels' features, and a CPU with AVX has one at least.
+bool is_near_its_end(const TextField& list) {
+  const auto late = {"xsaveopt", "dtherm", "ida",      "arat",
+                     "pts",      "npt",    "md_clear", "arch_capabilities"};
+  return !list.words.empty() && list.words.front() == "fpu" &&
+         std::any_of(late.begin(), late.end(), [&](const char* flag) { return list.holds(flag); });
 }
 
 // macOS divides the flags among three keys.
@@ -106,11 +116,34 @@ class X86 : public Dialect {
     }
   }
 
-  FeatureSet left_open(const TextField& list) const override {
-    const std::string_view untold =
-        classify(list) == FlagList::whole ? "" : architecture(Arch::x86_64).outside_levels;
-    return features_named(Arch::x86_64, untold) |
-           (list.holds("avx_vnni") ? hidden_by_linux() : FeatureSet());
+  bool is_out_of_order(const TextField& list, const Words& line) const override {
+    const FeatureSet early = levels_of(Arch::x86_64).back().features;
+    const auto is_early = [&](const std::string& word) {
+      const Feature* feature = feature_of_flag(Arch::x86_64, word);
+      return feature != nullptr && includes(early, feature->bit) && !list.holds(word);
+    };
+    return is_near_its_end(list) && std::any_of(line.begin(), line.end(), is_early);
+  }
+
+  void complete(const TextField& list, Cpu& cpu) const override {
+    CpuFeatures& features = cpu.features;
+    if (classify(list) == FlagList::partial) {
+      // Whoever lists some flags lists the vector ones.
+      features.present = features.usable = isa_with(Arch::x86_64, features.present).features;
+      FeatureSet others;
+      for (const Feature& feature : features_of(Arch::x86_64)) {
+        if (!matches_any({"ss*", "avx*", "fma*", "amx*", "xop"}, feature.name))
+          others |= feature.bit;
+      }
+      leave_open(features, others);
+      cpu.notes.emplace_back(
+          "It lists only some flags. Ask for all the output of `cat /proc/cpuinfo`.");
+    } else if (list.words.front() == "fpu" && list.holds("avx") && !is_near_its_end(list)) {
+      leave_open(features, all_features);
+      cpu.notes.emplace_back("Its list of flags may be cut short. Ask for the whole list.");
+    } else if (list.holds("avx_vnni")) {
+      leave_open(features, hidden_by_linux());
+    }
   }
 
   std::string cpuinfo_lines(const Cpu& cpu) const override {

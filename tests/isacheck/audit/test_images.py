@@ -134,3 +134,35 @@ def test_a_report_that_cannot_be_written(tmp_path, parts):
     (tmp_path / "a.so").write_bytes(parts["sound"])
     done = run("sh", "-c", '"$@" >/dev/full', "-", ISACHECK, tmp_path / "a.so", status=2)
     assert "cannot write the report" in done.stderr
+
+
+def test_a_folder_replaces_a_link_and_leaves_its_target(tmp_path, parts):
+    lower = make_tar(tmp_path / "lower", {"opt/v1/a": parts["faulty"], "app": "opt/v1"})
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/a").write_bytes(parts["sound"])
+    run("tar", "-cf", "upper", "app", cwd=tmp_path)
+    members = {name: (tmp_path / name).read_bytes() for name in (lower.name, "upper")}
+    members["0" * 64] = b"{}"
+    members["manifest.json"] = json.dumps(
+        [{"Config": "0" * 64, "Layers": ["lower", "upper"]}]
+    ).encode()
+    report = check("nehalem", make_tar(tmp_path / "image.tar", members))
+    assert [file["path"].split(".tar")[1] for file in report["files"][1:]] == [
+        "/app/a",
+        "/opt/v1/a",
+    ]
+
+
+def test_a_binary_beside_an_image_is_read(tmp_path, parts):
+    members = image_members(tmp_path, "oci", [{"a": parts["sound"]}]) | {"tool": parts["faulty"]}
+    assert check("nehalem", make_tar(tmp_path / "image.tar", members))["verdict"] == "will-crash"
+
+
+@pytest.mark.parametrize("start", ["script", "module", "program"])
+def test_a_zip_after_something_else_is_read_wherever_it_lies(tmp_path, parts, start):
+    prefix = {"script": b"#!/bin/sh\n", "module": b"JM\1\0", "program": parts["sound"]}[start]
+    (tmp_path / "folder").mkdir()
+    contents = prefix + make_zip(tmp_path / "inner", {"tool": parts["faulty"]}).read_bytes()
+    (tmp_path / "folder/packed").write_bytes(contents)
+    for path in (tmp_path / "folder", make_zip(tmp_path / "outer.zip", {"packed": contents})):
+        assert check("nehalem", path)["verdict"] == "will-crash"

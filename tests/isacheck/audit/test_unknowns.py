@@ -69,7 +69,7 @@ def test_a_report_says_what_its_writer_knew(tmp_path):
 def test_what_linux_never_lists_is_unknown_on_a_cpu_that_may_have_it(tmp_path):
     path = program(tmp_path, ".byte 0xc4, 0xe2, 0x7f, 0x50, 0xc1")
     flags = "flags : fpu tsc sse sse2 lm pni ssse3 sse4_1 sse4_2 popcnt lahf_lm xsave avx avx2"
-    for more, expected in (("", "will-crash"), (" avx_vnni", "review")):
+    for more, expected in ((" xsaveopt", "will-crash"), (" xsaveopt avx_vnni", "review")):
         (tmp_path / "cpuinfo").write_text(flags + more)
         assert verdict(tmp_path / "cpuinfo", path) == expected
 

@@ -148,3 +148,9 @@ def test_encodings_that_zydis_lacks_have_their_feature_and_length(
 def test_no_later_encoding_is_in_the_baseline(later):
     texts, verdicts = later
     assert [texts[code] for code in texts if verdicts[code] == ([], True)] == []
+
+
+def test_apx_counts_in_code_that_only_a_pointer_leads_to(tmp_path):
+    source = 'int main(void) { __asm__(".byte 0xd5, 0x18, 0x01, 0xc0"); }'  # add r16, rax
+    program = build(tmp_path / "a", source, "-s", "-fno-asynchronous-unwind-tables")
+    assert by_name(check("znver4", program))["a"]["missing"] == ["apx"]

@@ -304,3 +304,31 @@ def test_real_cpus_have_their_levels():
     for file, level in rows:
         done = run(ISACHECK, "--json", "--cpu", table.parent / file)
         assert json.loads(done.stdout)["cpu"]["level"] == level, file
+
+
+SANDY_BRIDGE = f"flags : {OLD_FLAGS} ssse3 sse4_1 sse4_2 popcnt xsave avx lahf_lm"
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{SANDY_BRIDGE}@{each}" for each in ("avx2 missing", "lacks avx2", "without avx2 fma")),
+        f"{SANDY_BRIDGE} xsaveopt arat@AVX2 fehlt",
+    ],
+)
+def test_a_short_remark_is_no_part_of_the_list(text, gap):
+    assert "avx2" not in read(text.replace("@", gap))["features"]
+
+
+def test_what_a_partial_list_leaves_out_is_unknown():
+    cpu = read("flags: sse sse2 ssse3 sse4_1 sse4_2 avx avx2 fma")
+    assert {"avx2", "xsave", "popcnt"} <= set(cpu["features"])
+    assert "avx512f" in cpu["known"]
+    assert "bmi2" not in cpu["known"]
+    cut = read("flags : " + FLAGS[: FLAGS.index(" fsgsbase")])
+    assert "avx2" not in cut["known"]
+    assert "cut short" in cut["notes"][0]
+    mac = read("hw.optional.arm.FEAT_DotProd: 1\nhw.optional.arm.FEAT_I8MM: 0")
+    assert {"i8mm", "sve"} <= set(mac["known"])
+    assert "lse" not in mac["known"]
