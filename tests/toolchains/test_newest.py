@@ -47,12 +47,11 @@ def configure_and_build(source, folder, settings, *targets):
 def test_the_tools_build_without_a_warning_and_work(tmp_path):
     need(str(CLANGXX))
     # Debian's system, for Zydis, which conda-forge lacks. Its C++ library uses what it deprecates.
-    flags = "--no-default-config --target=x86_64-linux-gnu --sysroot=/ -Wno-deprecated-declarations"
+    system = "--no-default-config;--target=x86_64-linux-gnu;--sysroot=/"
     settings = LIBRARIES | {
-        "CMAKE_C_COMPILER": PREFIX / "bin/clang",
-        "CMAKE_CXX_COMPILER": CLANGXX,
-        "CMAKE_C_FLAGS": flags,
-        "CMAKE_CXX_FLAGS": flags,
+        "CMAKE_C_COMPILER": f"{PREFIX}/bin/clang;{system}",
+        "CMAKE_CXX_COMPILER": f"{CLANGXX};{system}",
+        "CMAKE_CXX_FLAGS": "-Wno-deprecated-declarations",
         "CMAKE_CXX_FLAGS_RELEASE": "-O0",
         "BUILD_TESTING": "OFF",
         "ISAKIT_BUILD_KERNELS": "OFF",

@@ -64,10 +64,10 @@ def test_an_instruction_needs_what_llvm_needs_to_decode_it(tmp_path):
         assert (needs, wrong(lambda word, served=served: word not in served, group)) == (needs, "")
 
 
-SYSTEM = """mrs x0, nzcv|mrs x0, fpcr|mrs x0, tpidr_el0|mrs x0, ctr_el0|mrs x0, dczid_el0|dsb ish|isb
+SYSTEM = """mrs x0, nzcv|mrs x0, fpcr|mrs x0, tpidr_el0|mrs x0, ctr_el0|mrs x0, dczid_el0|dsb ish
 mrs x0, cntvct_el0|dc cvau, x1|dc civac, x1|ic ivau, x1|mrs x0, tpidr2_el0|mrs x0, svcr|msr dit, 1
 msr ssbs, 1|msr tco, 1|mrs x0, fpmr|mrs x0, cntvctss_el0|mrs x0, por_el0|dc cvap, x1|dc gva, x1
-dsb ishnxs|gcspushm x0"""
+isb|dsb ishnxs|gcspushm x0"""
 
 
 @pytest.mark.parametrize("instruction", SYSTEM.replace("\n", "|").split("|"))
