@@ -143,13 +143,14 @@ def test_a_workload_that_tells_nothing_leaves_the_plan(app, tmp_path, script, wo
 
 def test_sampling_cuts_no_system_call_short(tmp_path):
     source = """#include <sys/epoll.h>
+    #include <time.h>
     #include <unistd.h>
     char block[1 << 20];
     int main(void) {
       struct epoll_event event;
       int nothing = epoll_create1(0);
       for (int round = 0; round < 200; round++) {
-        SPIN(200000)
+        do { SPIN(200000) } while (clock() < round * (CLOCKS_PER_SEC / 1000));
         if (write(1, block, sizeof block) != sizeof block) return 3;
         for (int i = 0; i < 300; i++) if (epoll_wait(nothing, &event, 1, i == 299)) return 4;
       }
