@@ -133,6 +133,16 @@ Index offset_at(Index position, const Shape& shape, const Shape& strides) {
 }
 
 template <class T>
+std::vector<T> copy_of(const char* kernel, const char* name, const Input<T>& view) {
+  const Index count = checked_count(kernel, name, view.shape);
+  checked_extent(kernel, name, view, count);
+  if (count == 0 || is_row_major(view)) return {view.data, view.data + count};
+  std::vector<T> copy(count);
+  gather(view, count, copy.data());
+  return copy;
+}
+
+template <class T>
 Arguments<T>::Arguments(const char* kernel, const View<T>& out, const Shape& shape)
     : kernel_(kernel), out_(out), count_(checked_count(kernel, "out", out.shape)) {
   if (out.shape != shape) {
@@ -175,6 +185,8 @@ void Arguments<T>::scatter(const T* result) const {
   for_each_element(out_, count_, [&](T& element, Index position) { element = result[position]; });
 }
 
+template std::vector<float> copy_of(const char*, const char*, const Input<float>&);
+template std::vector<double> copy_of(const char*, const char*, const Input<double>&);
 template class Arguments<float>;
 template class Arguments<double>;
 

@@ -30,6 +30,10 @@ struct Extent {
   std::uintptr_t end = 0;
 };
 
+/// A row-major copy. Refuses a view as Arguments::input() does.
+template <class T>
+std::vector<T> copy_of(const char* kernel, const char* name, const Input<T>& view);
+
 template <class T>
 class Arguments {
  public:

@@ -36,6 +36,12 @@ constexpr double rough_product(Factors... factors) {
   return (static_cast<double>(factors) * ...);
 }
 
+/// An address to prefetch from, which need not exist.
+template <class T>
+const T* beyond(const T* p, Index offset) {
+  return reinterpret_cast<const T*>(reinterpret_cast<std::uintptr_t>(p) + offset * sizeof(T));
+}
+
 /// How many elements lie between `p` and the next start of a cache line.
 template <class T>
 Index to_line_start(const T* p) {

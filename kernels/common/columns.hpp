@@ -99,4 +99,14 @@ HWY_INLINE void load_columns(D d, const T* from, [[maybe_unused]] Index pitch, c
   }
 }
 
+/// Calls use(j, column j) for `count` columns, at least a group. Some may be used twice.
+template <class D, class T, class Use>
+HWY_INLINE void load_all_columns(D d, const T* from, Index pitch, Index count, const Use& use) {
+  for (Index next = 0; next < count; next += column_group<D>) {
+    const Index first = std::min(next, count - column_group<D>);
+    load_columns(d, from + first, pitch,
+                 [&](Index j, auto column) ISAKIT_INLINE_LAMBDA { use(first + j, column); });
+  }
+}
+
 }  // namespace isakit::kernels

@@ -25,8 +25,4 @@ void stream_rows(const Transfer<T>& job);
 
 void finish_streaming();
 
-/// The same as copy_rows(), when neighbouring columns of `from` lie `step` apart.
-template <class T>
-void gather_rows(const Transfer<T>& job, Index step);
-
 }  // namespace isakit::kernels

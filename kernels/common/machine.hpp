@@ -35,6 +35,9 @@ bool has_avx2();
 
 Index vector_bytes();
 
+/// Of the vectors in which matrices are transposed: on Arm 16, whatever SVE has.
+Index column_bytes();
+
 template <class T>
 Index vector_lanes() {
   return std::max(vector_bytes() / size_of<T>, Index{1});

@@ -1,5 +1,5 @@
+#include "kernels/common/columns.hpp"
 #include "kernels/common/machine.hpp"
-#include "kernels/common/simd.hpp"
 
 namespace isakit::kernels {
 
@@ -10,5 +10,7 @@ const char* highway_target() { return hwy::TargetName(HWY_TARGET); }
 bool has_avx2() { return HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2; }
 
 Index vector_bytes() { return lanes<float>() * size_of<float>; }
+
+Index column_bytes() { return lanes_of<ColumnTag<float>> * size_of<float>; }
 
 }  // namespace isakit::kernels

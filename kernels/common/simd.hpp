@@ -148,8 +148,23 @@ enum class Cache { second = 2, first = 3 };  // the values are __builtin_prefetc
 /// Starts to load the line at `p + offset`, which need not exist.
 template <Cache cache = Cache::first, class T>
 HWY_INLINE void prefetch(const T* p, Index offset = 0) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(p) + offset * sizeof(T);
-  __builtin_prefetch(reinterpret_cast<const T*>(address), 0, static_cast<int>(cache));
+  __builtin_prefetch(beyond(p, offset), 0, static_cast<int>(cache));
 }
+
+/// Prefetches a block row after row, which is the order that memory serves fastest.
+template <class T>
+struct RowPrefetcher {
+  const T* start;
+  Index pitch;
+  Index columns;
+  Index row = 0;
+  Index column = 0;
+
+  HWY_INLINE void next_line() {
+    prefetch<Cache::second>(start, row + column + per_line<T> - 1);
+    column += per_line<T>;
+    if (column >= columns) row += pitch, column = 0;
+  }
+};
 
 }  // namespace isakit::kernels

@@ -70,20 +70,31 @@ class Depthwise {
   Index band_;
 };
 
-}  // namespace
-
 template <class T>
-Offer<T> offer_depthwise3x3(const Conv& conv, int threads) {
+Estimate estimate(const Conv& conv, bool) {
   if (conv.inputs != 1) return {"a group has more than one input channel"};
   if (const char* reason = unless_dense_3x3(conv)) return {reason};
   if (conv.x.padding > 1) return {"the padding at the sides is more than 1"};
   if (conv.x.out <= vector_lanes<T>()) return {"the rows are no longer than a vector"};
   if (conv.x.in > max_width) return {"the rows are too long for the scratch"};
+  const double row = rough_product(divide_up(conv.x.out, vector_lanes<T>()), 6) + 6;
+  return {nullptr, rough_product(conv.parts(), conv.outputs, rough_product(conv.y.out, row) + 100)};
+}
+
+template <class T>
+Offer<T> offer(const Conv& conv, int threads) {
   const Depthwise<T> depthwise(conv, threads);
   return {nullptr, depthwise, 0, depthwise.bytes_per_thread()};
 }
 
-template Offer<float> offer_depthwise3x3(const Conv&, int);
-template Offer<double> offer_depthwise3x3(const Conv&, int);
+}  // namespace
+
+template <class T>
+Implementation<T> depthwise3x3_implementation() {
+  return {"depthwise3x3", estimate<T>, offer<T>};
+}
+
+template Implementation<float> depthwise3x3_implementation();
+template Implementation<double> depthwise3x3_implementation();
 
 }  // namespace isakit::kernels

@@ -29,15 +29,20 @@ void check_channels(const Shape& x, const Shape& w, Index groups) {
   if (w[2] == 0 || w[3] == 0) refuse_channels("w's last two axes must not be empty");
 }
 
+void check_steps(const Conv2dOptions& options, Index Size2d::* side) {
+  require_at_least(kernel, "stride", options.stride.*side, 1);
+  require_at_least(kernel, "dilation", options.dilation.*side, 1);
+  require_at_least(kernel, "padding", options.padding.*side, 0);
+  if (options.same_padding && options.stride.*side != 1)
+    refuse(kernel, "\"same\" padding needs a stride of 1.");
+}
+
 Axis checked_axis(Index in, Index taps, const Conv2dOptions& options, Index Size2d::* side) {
   Axis axis{in, in, taps, options.stride.*side, options.dilation.*side, options.padding.*side};
-  require_at_least(kernel, "stride", axis.stride, 1);
-  require_at_least(kernel, "dilation", axis.dilation, 1);
-  require_at_least(kernel, "padding", axis.padding, 0);
+  check_steps(options, side);
   const Index reach =
       checked_count(kernel, "w, spread by the dilation,", {taps - 1, axis.dilation});
   if (options.same_padding) {
-    if (axis.stride != 1) refuse(kernel, "\"same\" padding needs a stride of 1.");
     axis.padding = reach / 2;
   } else {
     const Index padded = in + 2 * axis.padding;
@@ -55,6 +60,17 @@ Axis checked_axis(Index in, Index taps, const Conv2dOptions& options, Index Size
 }
 
 }  // namespace
+
+void check_filters(const Shape& w, const Conv2dOptions& options) {
+  check_layout("w", w, "[M,C/groups,KH,KW]");
+  require_at_least(kernel, "groups", options.groups, 1);
+  if (w[0] % options.groups != 0 || w[2] == 0 || w[3] == 0) {
+    refuse(kernel,
+           "w has shape " + to_text(w) + " and groups is " + std::to_string(options.groups) +
+               ", but groups must divide w's first axis, and its last two must not be empty.");
+  }
+  for (const auto side : {&Size2d::height, &Size2d::width}) check_steps(options, side);
+}
 
 Conv checked_conv(const Shape& x, const Shape& w, const Conv2dOptions& options) {
   check_layout("x", x, "[N,C,H,W]");

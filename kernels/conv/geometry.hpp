@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/common/arithmetic.hpp"
+#include "kernels/common/kept.hpp"
 
 namespace isakit::kernels {
 
@@ -27,12 +27,26 @@ struct Conv {
   Index out_plane() const { return y.out * x.out; }
   /// Each group of each image is a convolution of its own, and they follow each other in memory.
   Index parts() const { return batch * groups; }
+  /// Each output reads the input at its own position, and no other.
+  bool is_pointwise() const {
+    return taps() == 1 && y.stride == 1 && x.stride == 1 && y.padding == 0 && x.padding == 0 &&
+           y.in == y.out && x.in == x.out;
+  }
   Index out_count() const { return parts() * outputs * out_plane(); }
   Shape out_shape() const { return {batch, groups * outputs, y.out, x.out}; }
 };
 
+/// Throws if no image would make a convolution with these.
+void check_filters(const Shape& w, const Conv2dOptions& options);
+
 /// Throws unless the shapes and options make a convolution whose every offset fits in an Index.
 Conv checked_conv(const Shape& x, const Shape& w, const Conv2dOptions& options);
+
+/// The forms of a prepared convolution's weights. None depends on the image.
+template <class T>
+struct KeptWeights {
+  Kept<T> by_column, winograd_terms, filter_panels;
+};
 
 /// A call's row-major arguments.
 template <class T>
@@ -41,6 +55,7 @@ struct Operands {
   const T* w;
   const T* bias;  ///< null for none
   T* out;
+  KeptWeights<T>* kept = nullptr;  ///< null unless they are prepared
 };
 
 }  // namespace isakit::kernels

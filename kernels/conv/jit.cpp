@@ -26,6 +26,12 @@ std::shared_ptr<const Stencil> stencil_for(const StencilShape& shape) {
   return cache.get(shape, [&] { return std::make_shared<const Stencil>(generate_stencil(shape)); });
 }
 
+bool reads_in_place(const Conv& conv) {
+  return conv.y.padding == 0 && conv.x.padding == 0 && conv.x.stride == 1 &&
+         conv.x.out + (conv.x.taps - 1) * conv.x.dilation == conv.x.in &&
+         (conv.y.out - 1) * conv.y.stride + (conv.y.taps - 1) * conv.y.dilation < conv.y.in;
+}
+
 template <class T>
 class Jit {
  public:
@@ -36,9 +42,7 @@ class Jit {
     strip_ = even_block(conv.y.out, stencil_rows(registers, filters_, conv.y.taps));
     const Index rows = caches().l1 / 2 / size_of<T> / conv.x.out / conv.inputs;
     band_ = even_block(conv.y.out, rows, strip_);
-    in_place_ = conv.y.padding == 0 && conv.x.padding == 0 && conv.x.stride == 1 &&
-                conv.x.out + (conv.x.taps - 1) * conv.x.dilation == conv.x.in &&
-                (conv.y.out - 1) * conv.y.stride + (conv.y.taps - 1) * conv.y.dilation < conv.y.in;
+    in_place_ = reads_in_place(conv);
     window_ = {shared_phases(conv.y, band_), shared_phases(conv.x, conv.x.out)};
     if (!in_place_ &&
         rough_product(window_.rough_channel(), conv.inputs, size_of<T>) > max_window_bytes) {
@@ -61,8 +65,8 @@ class Jit {
   }
 
   bool operator()(Operands<T> data) const {
-    const std::vector<T> reordered = weights_by_column(conv_, data.w);
-    data.w = reordered.data();
+    Kept<T> reordered;
+    data.w = weights_by_column(conv_, data, reordered);
     const Index bands = divide_up(conv_.y.out, band_);
     parallel_for(conv_.parts() * bands, threads_, [&](Index begin, Index end) {
       const Scratch packed(bytes_per_thread());
@@ -139,26 +143,50 @@ class Jit {
   const char* refusal_ = nullptr;
 };
 
-}  // namespace
-
-void set_jit(bool enabled) { jit_enabled = enabled; }
+template <class T>
+Estimate estimate(const Conv& conv, bool) {
+  return jit_enabled ? estimate_stencils<T>(conv) : Estimate{"it was turned off with set_jit"};
+}
 
 template <class T>
-Offer<T> offer_jit(const Conv& conv, int threads) {
-  if (!jit_enabled) return {"it was turned off with set_jit"};
-  if (!has_avx2()) return {"the selected ISA does not include x86-64-v3"};
-  if (!is_thin(conv)) return {"the compiled kernel is as fast with this many channels"};
-  if (conv.outputs > max_filters && (conv.taps() == 1 || conv.x.out < vector_lanes<T>())) {
-    return {"the compiled kernel is as fast with this many filters on so little input"};
-  }
-  if (conv.x.out * size_of<T> < 16) return {"the rows are shorter than any vector"};
-  if (conv.taps() > max_taps) return {"the code would be too large"};
+Offer<T> offer(const Conv& conv, int threads) {
   const Jit<T> jit(conv, threads);
   if (jit.refusal() != nullptr) return {jit.refusal()};
   return {nullptr, jit, jit.shared_bytes(), jit.bytes_per_thread()};
 }
 
-template Offer<float> offer_jit(const Conv&, int);
-template Offer<double> offer_jit(const Conv&, int);
+}  // namespace
+
+template <class T>
+Implementation<T> jit_implementation() {
+  return {"jit", estimate<T>, offer<T>};
+}
+
+void set_jit(bool enabled) { jit_enabled = enabled; }
+
+template <class T>
+Estimate estimate_stencils(const Conv& conv) {
+  if (!has_avx2()) return {"the selected ISA does not include x86-64-v3"};
+  if (!is_thin(conv)) return {"the compiled kernel is as fast with this many channels"};
+  if (conv.is_pointwise()) return {"the compiled kernel is as fast with a 1x1 filter"};
+  if (conv.outputs > max_filters && (conv.taps() == 1 || conv.x.out < vector_lanes<T>())) {
+    return {"the compiled kernel is as fast with this many filters on so little input"};
+  }
+  if (conv.x.out * size_of<T> < 16) return {"the rows are shorter than any vector"};
+  if (conv.taps() > max_taps) return {"the code would be too large"};
+  Index lanes = vector_lanes<T>();
+  while (lanes > conv.x.out) lanes /= 2;
+  const double vectors = rough_product(conv.outputs, conv.y.out, divide_up(conv.x.out, lanes));
+  const Window window{shared_phases(conv.y, conv.y.out), shared_phases(conv.x, conv.x.out)};
+  const double packing = reads_in_place(conv) ? 0 : packing_cycles<T>(conv, window);
+  return {nullptr, rough_product(conv.parts(),
+                                 vectors * (0.55 * rough_product(conv.inputs, conv.taps()) + 2) +
+                                     rough_product(conv.inputs, packing) + 60)};
+}
+
+template Estimate estimate_stencils<float>(const Conv&);
+template Estimate estimate_stencils<double>(const Conv&);
+template Implementation<float> jit_implementation();
+template Implementation<double> jit_implementation();
 
 }  // namespace isakit::kernels

@@ -1,4 +1,6 @@
 // The definition, with no scratch at all.
+#include <cmath>
+
 #include "kernels/common/threads.hpp"
 #include "kernels/conv/implementation.hpp"
 
@@ -35,10 +37,13 @@ void compute(const Conv& conv, const Operands<T>& data, Index begin, Index end) 
   }
 }
 
-}  // namespace
+template <class T>
+Estimate estimate(const Conv&, bool) {
+  return {nullptr, HUGE_VAL};
+}
 
 template <class T>
-Offer<T> offer_plain(const Conv& conv, int threads) {
+Offer<T> offer(const Conv& conv, int threads) {
   return {nullptr, [=](const Operands<T>& data) {
             parallel_for(conv.out_count(), threads,
                          [&](Index begin, Index end) { compute(conv, data, begin, end); });
@@ -46,7 +51,14 @@ Offer<T> offer_plain(const Conv& conv, int threads) {
           }};
 }
 
-template Offer<float> offer_plain(const Conv&, int);
-template Offer<double> offer_plain(const Conv&, int);
+}  // namespace
+
+template <class T>
+Implementation<T> plain_implementation() {
+  return {"plain", estimate<T>, offer<T>};
+}
+
+template Implementation<float> plain_implementation();
+template Implementation<double> plain_implementation();
 
 }  // namespace isakit::kernels

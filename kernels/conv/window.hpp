@@ -2,6 +2,7 @@
 // each tap becomes one offset, from which neighbouring outputs read neighbouring elements.
 #pragma once
 
+#include "kernels/common/machine.hpp"
 #include "kernels/conv/geometry.hpp"
 
 namespace isakit::kernels {
@@ -33,6 +34,23 @@ struct Window {
   }
   Index column_offset(Index tap) const { return tap % x.count * plane() + tap / x.count * x.shift; }
 };
+
+/// The part of a phase that lies inside the image.
+struct Inside {
+  Index skipped;
+  Index count;
+  Index first_input;
+};
+
+Inside inside(const Axis& axis, const Phases& phases, Index phase, Index first_output);
+
+/// The estimate for one channel.
+template <class T>
+double packing_cycles(const Conv& conv, const Window& window) {
+  const Index vectors = divide_up(window.x.length, vector_lanes<T>());
+  const Index row = 4 + (conv.x.stride > 2 ? window.x.length : vectors * (2 * conv.x.stride));
+  return rough_product(window.y.count, window.x.count, rough_product(window.y.length, row) + 10);
+}
 
 /// Fills `to` from consecutive channels, for the block whose first output is at (row, column).
 template <class T>

@@ -13,9 +13,8 @@
 namespace isakit::kernels {
 namespace {
 
-constexpr Index min_channels = 16;
+constexpr Index min_channels = 8;
 constexpr Index max_inputs = 1024;
-constexpr Index min_tiles = 96;
 constexpr double max_filter_bytes = 34e6;
 
 template <class T>
@@ -27,9 +26,10 @@ class Winograd {
         across_(divide_up(conv.x.out, 2)),
         down_(divide_up(conv.y.out, 2)),
         lanes_(vector_lanes<T>()),
-        panel_(panel_width<T>()),
+        panel_(even_block(tiles(), panel_width<T>(), lanes_)),
         filters_(even_block(conv.outputs, 66, tile_rows)),
-        filter_pitch_(term_pitch(conv.groups * conv.outputs * conv.inputs + lanes_)) {}
+        filter_pitch_(term_pitch(conv.groups * conv.outputs * conv.inputs + lanes_)),
+        filters_stream_(shared_bytes() > caches().l2 / 3) {}
 
   Index tiles() const { return conv_.batch * down_ * across_; }
 
@@ -41,24 +41,38 @@ class Winograd {
   }
 
   bool operator()(const Operands<T>& data) const {
-    const Scratch filters(shared_bytes());
-    const Index count = conv_.groups * conv_.outputs * conv_.inputs;
-    constexpr Index batch = 1024;
-    parallel_for(divide_up(count, batch), threads_, [&](Index begin, Index end) {
-      transform_filters(data.w + 9 * begin * batch, std::min(end * batch, count) - begin * batch,
-                        filters.as<T>() + begin * batch, filter_pitch_);
-    });
+    const auto fill = [&](T* terms) {
+      const Index count = conv_.groups * conv_.outputs * conv_.inputs;
+      constexpr Index batch = 1024;
+      parallel_for(divide_up(count, batch), threads_, [&](Index begin, Index end) {
+        transform_filters(data.w + 9 * begin * batch, std::min(end * batch, count) - begin * batch,
+                          terms + begin * batch, filter_pitch_);
+      });
+      return terms;
+    };
+    const Scratch own(data.kept != nullptr ? 0 : shared_bytes());
+    const T* const filters =
+        data.kept != nullptr ? data.kept->winograd_terms.get(winograd_terms * filter_pitch_, fill)
+                             : fill(own.as<T>());
 
     // Infinities would cancel in the transforms, and turn into NaN.
     std::atomic<bool> finite{true};
     const Index panels = divide_up(tiles(), panel_);
-    parallel_for(conv_.groups * panels, threads_, [&](Index begin, Index end) {
+    // Threads that share a panel each transform its inputs, so filters are shared out last.
+    const Index tasks = conv_.groups * panels;
+    const Index cuts = tasks >= 4 * threads_ || tasks % threads_ == 0 ? 1 : threads_;
+    const Index share = round_up(divide_up(conv_.outputs, cuts), 2),
+                shares = divide_up(conv_.outputs, share);
+    parallel_for(tasks * shares, threads_, [&](Index begin, Index end) {
       const Scratch scratch(bytes_per_thread());
       for (Index task = begin; task < end && finite; ++task) {
-        const Operands<T> transformed{data.x, filters.as<T>(), data.bias, data.out};
-        if (!run_panel(transformed, task / panels, task % panels * panel_, scratch.as<T>())) {
+        const Operands<T> transformed{data.x, filters, data.bias, data.out};
+        Index group = task;
+        const Index first = next_digit(group, panels) * panel_;
+        const Index filter = next_digit(group, shares) * share;
+        if (!run_panel(transformed, group, first, filter, std::min(filter + share, conv_.outputs),
+                       scratch.as<T>()))
           finite = false;
-        }
       }
     });
     return finite;
@@ -91,7 +105,8 @@ class Winograd {
     }
   }
 
-  bool run_panel(const Operands<T>& data, Index group, Index first, T* scratch) const {
+  bool run_panel(const Operands<T>& data, Index group, Index first, Index first_filter,
+                 Index end_filter, T* scratch) const {
     const Index count = std::min(panel_, tiles() - first);
     const Terms<T> inputs = terms_for(conv_.inputs, scratch);
     for_each_run(
@@ -101,14 +116,19 @@ class Winograd {
 
     bool finite = true;
     Terms<T> products = terms_for(filters_, scratch + winograd_terms * inputs.term_pitch);
-    for (Index m = 0; m < conv_.outputs; m += filters_) {
+    for (Index m = first_filter; m < end_filter; m += filters_) {
       const Index filter = group * conv_.outputs + m;
-      products.channels = std::min(filters_, conv_.outputs - m);
+      products.channels = std::min(filters_, end_filter - m);
       for (Index t = 0; t < winograd_terms; ++t) {
-        multiply_panel<T>({data.w + t * filter_pitch_ + filter * conv_.inputs, conv_.inputs,
-                           inputs.data + t * inputs.term_pitch, inputs.channel_pitch,
-                           products.data + t * products.term_pitch, products.channel_pitch,
-                           products.channels, conv_.inputs, round_up(count, lanes_)});
+        const T* const terms = data.w + t * filter_pitch_ + filter * conv_.inputs;
+        // The next term, or the first of the next filters.
+        Lookahead<T> next = following_rows(
+            t + 1 < winograd_terms ? terms + filter_pitch_ : terms - t * filter_pitch_,
+            conv_.inputs, t + 1 < winograd_terms ? 0 : filters_, filters_stream_ ? filters_ : 0);
+        multiply_panel<T>({terms, conv_.inputs, inputs.data + t * inputs.term_pitch,
+                           inputs.channel_pitch, products.data + t * products.term_pitch,
+                           products.channel_pitch, products.channels, conv_.inputs,
+                           round_up(count, lanes_), false, nullptr, nullptr, nullptr, &next});
       }
       const T* bias = data.bias != nullptr ? data.bias + filter : nullptr;
       for_each_run(group, first, count, products,
@@ -128,28 +148,41 @@ class Winograd {
   Index panel_;
   Index filters_;
   Index filter_pitch_;
+  bool filters_stream_;  ///< from beyond the second-level cache
 };
 
-}  // namespace
-
 template <class T>
-Offer<T> offer_winograd(const Conv& conv, int threads) {
+Estimate estimate(const Conv& conv, bool is_prepared) {
   if (const char* reason = unless_dense_3x3(conv)) return {reason};
   if (std::min(conv.inputs, conv.outputs) < min_channels) {
     return {"a group has too few channels to repay the transforms"};
   }
-  if (conv.inputs > max_inputs || rough_product(winograd_terms * size_of<T>, conv.groups,
-                                                conv.outputs, conv.inputs) > max_filter_bytes) {
+  const double pairs = rough_product(conv.groups, conv.outputs, conv.inputs);
+  if (conv.inputs > max_inputs || pairs * winograd_terms * size_of<T> > max_filter_bytes) {
     return {"there are too many channels for the scratch"};
   }
+  const Index lanes = vector_lanes<T>();
+  const Index across = divide_up(conv.x.out, 2), rows = conv.batch * divide_up(conv.y.out, 2);
+  const double vectors = std::max(rough_product(divide_up(rows * across, lanes)), 1.6);
+  const double runs = rough_product(conv.groups, rows, divide_up(across, lanes)) + vectors / 4;
+  return {nullptr, pairs * (vectors * 9.5 + (is_prepared ? 5 : 30)) +
+                       runs * rough_product(70 * conv.inputs + 60 * conv.outputs)};
+}
+
+template <class T>
+Offer<T> offer(const Conv& conv, int threads) {
   const Winograd<T> winograd(conv, threads);
-  if (winograd.tiles() < min_tiles || std::min(conv.y.out, conv.x.out) < 6) {
-    return {"the images are too small to repay the transforms"};
-  }
   return {nullptr, winograd, winograd.shared_bytes(), winograd.bytes_per_thread()};
 }
 
-template Offer<float> offer_winograd(const Conv&, int);
-template Offer<double> offer_winograd(const Conv&, int);
+}  // namespace
+
+template <class T>
+Implementation<T> winograd_implementation() {
+  return {"winograd", estimate<T>, offer<T>};
+}
+
+template Implementation<float> winograd_implementation();
+template Implementation<double> winograd_implementation();
 
 }  // namespace isakit::kernels

@@ -13,6 +13,22 @@ constexpr Index tile_rows = 6;
 template <class T>
 Index panel_width();
 
+/// Memory that is wanted soon. Each tile loads a line of it into the second-level cache at each
+/// step of its depth, while its own operands come from nearer.
+template <class T>
+struct Lookahead {
+  const T* next = nullptr;
+  Index step = 0;   ///< from one line to the next
+  Index shift = 0;  ///< from one tile's first line to the next tile's
+  Index tiles = 0;  ///< that are left
+};
+
+/// For the rows that follow `rows` rows of a matrix without gaps.
+template <class T>
+Lookahead<T> following_rows(const T* a, Index pitch, Index rows, Index wanted) {
+  return {beyond(a, rows * pitch), tile_rows, tile_rows * pitch, wanted / tile_rows};
+}
+
 template <class T>
 struct Panel {
   const T* a;
@@ -27,14 +43,16 @@ struct Panel {
   bool add_to_c = false;
   const T* bias = nullptr;           ///< what each row's chain starts from, in place of zero
   const Index* b_offsets = nullptr;  ///< where each row of b starts, in place of b_pitch
-  T* b_copy = nullptr;  ///< receives b, with a pitch of `columns`. Needs exactly tile_rows rows
+  T* b_copy = nullptr;               ///< receives b, in whole vectors. Needs exactly tile_rows rows
+  Lookahead<T>* lookahead = nullptr;
+  Index b_ahead = 0;  ///< from a row of b to the one that is loaded early, if not a later row
 };
 
 template <class T>
 void multiply_panel(const Panel<T>& panel);
 
-/// c[i] = the dot product of row i of `a` with `b`.
+/// `count` products whose matrices follow each other in memory, first to last.
 template <class T>
-void multiply_vector(const T* a, const T* b, Index rows, Index depth, T* c);
+void multiply_panels(const Panel<T>& first, Index count);
 
 }  // namespace isakit::kernels

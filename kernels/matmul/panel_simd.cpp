@@ -6,37 +6,64 @@ namespace {
 
 constexpr Index tile_vectors = has_32_registers ? 4 : 2;
 
-enum class Source { pitched, listed, copied };
+constexpr Index narrow_rows = 8;  // of a tile that is one vector wide
+constexpr bool has_masks = !HWY_MEM_OPS_MIGHT_FAULT;
+
+enum class Source { pitched, fetching, listed, copied, listed_and_copied };
 
 template <Source source, Index vectors, class T, Index... i, class... V>
 HWY_INLINE void sum_tile(const Panel<T>& tile, std::integer_sequence<Index, i...>, V... sum) {
   const Index n = lanes<T>();
   const Index a_pitch = tile.a_pitch, b_pitch = tile.b_pitch, c_pitch = tile.c_pitch;
-  const Index depth = tile.depth;
+  const Index depth = tile.depth, b_ahead = tile.b_ahead != 0 ? tile.b_ahead : 8 * b_pitch;
   const Index* offsets = tile.b_offsets;
   const T* a = tile.a;
   const T* b = tile.b;
   T* b_copy = tile.b_copy;
   T* c = tile.c;
+  constexpr bool is_listed = source == Source::listed || source == Source::listed_and_copied;
+  constexpr bool fetches = source == Source::fetching || source == Source::copied;
+  const T* upcoming = a;
+  Index upcoming_step = 0;
+  if (Lookahead<T>* ahead = tile.lookahead; fetches && ahead != nullptr && ahead->tiles > 0) {
+    upcoming = std::exchange(ahead->next, beyond(ahead->next, ahead->shift));
+    upcoming_step = ahead->step;
+    --ahead->tiles;
+  }
 
   if (tile.bias != nullptr) ((sum = splat(tile.bias[i / vectors])), ...);
-  (prefetch(c, i / vectors * c_pitch + i % vectors * n + n - 1), ...);
+  // A shallow tile ends before its own lines could arrive, so it asks for a later tile's.
+  const Index c_ahead = (depth * vectors < 192 ? 4 * per_line<T> : 0) + per_line<T> - 1;
+  ISAKIT_UNROLL
+  for (Index row = 0; row < static_cast<Index>(sizeof...(i)) / vectors; ++row) {
+    ISAKIT_UNROLL
+    for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(c, row * c_pitch + c_ahead + j);
+  }
 #pragma GCC unroll 2
   for (Index k = 0; k < depth; ++k) {
-    const T* row = source == Source::listed ? b + offsets[k] : b + k * b_pitch;
-    if constexpr (source != Source::listed) {
+    const T* row = is_listed ? b + offsets[k] : b + k * b_pitch;
+    if constexpr (fetches) prefetch<Cache::second>(upcoming, k * upcoming_step);
+    if constexpr (!is_listed) {
       ISAKIT_UNROLL
-      for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, 8 * b_pitch + j);
+      for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, b_ahead + j);
     }
     ((sum = hn::MulAdd(splat(a[i / vectors * a_pitch + k]), load(row + i % vectors * n), sum)),
      ...);
-    if constexpr (source == Source::copied) {
+    if constexpr (source == Source::copied || source == Source::listed_and_copied) {
       ISAKIT_UNROLL
       for (Index j = 0; j < vectors; ++j) store(load(row + j * n), b_copy + (k * vectors + j) * n);
     }
   }
-  if (tile.add_to_c) ((sum = hn::Add(sum, load(c + i / vectors * c_pitch + i % vectors * n))), ...);
-  (store(sum, c + i / vectors * c_pitch + i % vectors * n), ...);
+  const bool adds = tile.add_to_c;
+  const auto present = hn::FirstN(Tag<T>(), tile.columns - (vectors - 1) * n);
+  const auto finish = [&](Vec<T> total, Index row, Index vector) ISAKIT_INLINE_LAMBDA {
+    T* const to = c + row * c_pitch + vector * n;
+    if (!has_masks || vector + 1 != vectors)
+      return store(adds ? hn::Add(total, load(to)) : total, to);
+    if (adds) total = hn::Add(total, hn::MaskedLoad(present, Tag<T>(), to));
+    hn::BlendedStore(total, present, Tag<T>(), to);
+  };
+  (finish(sum, i / vectors, i % vectors), ...);
 }
 
 template <Source source, Index vectors, class T, Index... i>
@@ -60,19 +87,27 @@ TileFunction<T> tile_of_width(Index vectors, std::integer_sequence<Index, v...>)
 
 template <class T, Index rows>
 TileFunction<T> tile_function(const Panel<T>& panel, Index vectors) {
-  constexpr Indices<tile_vectors> widths;
+  constexpr Indices<rows == narrow_rows ? 1 : tile_vectors> widths;
   if constexpr (rows == tile_rows) {
-    if (panel.b_copy != nullptr) return tile_of_width<T, Source::copied, rows>(vectors, widths);
+    if (panel.b_copy != nullptr) {
+      return panel.b_offsets != nullptr
+                 ? tile_of_width<T, Source::listed_and_copied, rows>(vectors, widths)
+                 : tile_of_width<T, Source::copied, rows>(vectors, widths);
+    }
+  }
+  if constexpr (rows >= tile_rows) {
+    if (panel.b_offsets == nullptr && panel.lookahead != nullptr && panel.lookahead->tiles > 0)
+      return tile_of_width<T, Source::fetching, rows>(vectors, widths);
   }
   return panel.b_offsets != nullptr ? tile_of_width<T, Source::listed, rows>(vectors, widths)
                                     : tile_of_width<T, Source::pitched, rows>(vectors, widths);
 }
 
-/// For a tile that ends inside a vector.
+/// For a tile that ends inside a vector, where there are no masks.
 template <class T>
 void multiply_ragged(TileFunction<T> multiply, const Panel<T>& tile, Index rows) {
   constexpr Index pitch = tile_vectors * max_lanes<T>;
-  HWY_ALIGN T sums[tile_rows * pitch];
+  HWY_ALIGN T sums[narrow_rows * pitch];
   Panel<T> whole = tile;
   whole.c = sums;
   whole.c_pitch = pitch;
@@ -92,33 +127,22 @@ void multiply_ragged(TileFunction<T> multiply, const Panel<T>& tile, Index rows)
 template <Index rows, class T>
 HWY_INLINE void take_tiles(Panel<T>& rest) {
   if (rest.rows < rows) return;
-  const TileFunction<T> multiply =
-      tile_function<T, rows>(rest, divide_up(rest.columns, lanes<T>()));
-  // Eight rows run faster as two fours than as a six and a two.
-  for (; rest.rows >= rows && (rows != 6 || rest.rows != 8); rest.rows -= rows) {
-    rest.columns % lanes<T>() == 0 ? multiply(rest) : multiply_ragged(multiply, rest, rows);
+  const Index vectors = divide_up(rest.columns, lanes<T>());
+  TileFunction<T> multiply = tile_function<T, rows>(rest, vectors);
+  // Few rows are too few chains to hide the latency, so seven or eight are split evenly.
+  for (;
+       rest.rows >= rows && (rows <= 4 || (rest.rows != 7 && rest.rows != 8) || rest.rows == rows);
+       rest.rows -= rows) {
+    has_masks || rest.columns % lanes<T>() == 0 ? multiply(rest)
+                                                : multiply_ragged(multiply, rest, rows);
+    if (rest.lookahead != nullptr && rest.lookahead->tiles == 0) {
+      rest.lookahead = nullptr;
+      multiply = tile_function<T, rows>(rest, vectors);
+    }
     rest.a += rows * rest.a_pitch;
     rest.c += rows * rest.c_pitch;
     if (rest.bias != nullptr) rest.bias += rows;
   }
-}
-
-template <class T>
-T dot(const T* a, const T* b, Index depth) {
-  const Tag<T> d;
-  const Index n = lanes<T>();
-  auto s0 = hn::Zero(d), s1 = s0, s2 = s0, s3 = s0;
-  Index k = 0;
-  for (; k + 4 * n <= depth; k += 4 * n) {
-    s0 = hn::MulAdd(load(a + k), load(b + k), s0);
-    s1 = hn::MulAdd(load(a + k + n), load(b + k + n), s1);
-    s2 = hn::MulAdd(load(a + k + 2 * n), load(b + k + 2 * n), s2);
-    s3 = hn::MulAdd(load(a + k + 3 * n), load(b + k + 3 * n), s3);
-  }
-  for (; k + n <= depth; k += n) s0 = hn::MulAdd(load(a + k), load(b + k), s0);
-  T sum = hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(s0, s1), hn::Add(s2, s3))));
-  for (; k < depth; ++k) sum += a[k] * b[k];
-  return sum;
 }
 
 }  // namespace
@@ -131,21 +155,24 @@ Index panel_width() {
 template <class T>
 void multiply_panel(const Panel<T>& panel) {
   Panel<T> rest = panel;
+  if (panel.columns <= lanes<T>() && panel.b_copy == nullptr) take_tiles<narrow_rows>(rest);
   take_tiles<tile_rows>(rest);
+  take_tiles<5>(rest);
   take_tiles<4>(rest);
+  take_tiles<3>(rest);
   take_tiles<2>(rest);
   take_tiles<1>(rest);
 }
 
 template <class T>
-void multiply_vector(const T* a, const T* b, Index rows, Index depth, T* c) {
-  constexpr Index block = 8192;  // summing in two levels keeps a long row's rounding error small
-  for (Index i = 0; i < rows; ++i) {
-    double sum = 0;
-    for (Index k = 0; k < depth; k += block) {
-      sum += dot(a + i * depth + k, b + k, std::min(block, depth - k));
-    }
-    c[i] = static_cast<T>(sum);
+void multiply_panels(const Panel<T>& first, Index count) {
+  constexpr Index ahead = 2048 / size_of<T>;
+  const Index a_size = first.rows * first.a_pitch, b_size = first.depth * first.b_pitch;
+  Panel<T> panel = first;
+  for (; count > 0;
+       --count, panel.a += a_size, panel.b += b_size, panel.c += first.rows * first.c_pitch) {
+    for (Index i = 0; i < a_size; i += per_line<T>) prefetch(panel.a, ahead + i);
+    multiply_panel(panel);
   }
 }
 
@@ -153,7 +180,7 @@ template Index panel_width<float>();
 template Index panel_width<double>();
 template void multiply_panel(const Panel<float>&);
 template void multiply_panel(const Panel<double>&);
-template void multiply_vector(const float*, const float*, Index, Index, float*);
-template void multiply_vector(const double*, const double*, Index, Index, double*);
+template void multiply_panels(const Panel<float>&, Index);
+template void multiply_panels(const Panel<double>&, Index);
 
 }  // namespace isakit::kernels

@@ -1,6 +1,8 @@
 // The native half of isakit_kernels, whose __init__.py has the signatures and their documentation.
 #include <nanobind/stl/string.h>
 
+#include <variant>
+
 #include "call.hpp"
 
 namespace isakit::kernels::python {
@@ -106,6 +108,66 @@ nb::object run_spectrogram(handle x, handle nfft, handle hop, handle window, han
       [&](const auto& to) { spectrogram(like(to, samples), length, step, like(to, weights), to); });
 }
 
+/// Weights of either type, as one Python object.
+template <template <class> class Kernel>
+class Prepared {
+ public:
+  template <class T>
+  explicit Prepared(Kernel<T> kernel) : kernel_(std::move(kernel)) {}
+
+  nb::object run(const char* kernel, const char* name, handle input, handle out) const {
+    Call call(kernel, out);
+    const Array& values = call.input(name, input);
+    if (values.is_single() != (kernel_.index() == 0)) {
+      nb::raise_type_error(
+          "%s: %s is %s, but the prepared weights are not. Convert it with astype().", kernel, name,
+          values.type_name());
+    }
+    const auto shape = [&](const auto& each) { return each.shape(values.shape()); };
+    return call.write([&] { return std::visit(shape, kernel_); },
+                      [&](const auto& to) { apply(like(to, values), to); });
+  }
+
+ private:
+  template <class T>
+  void apply(const Input<T>& input, const View<T>& out) const {
+    std::get<Kernel<T>>(kernel_)(input, out);
+  }
+
+  std::variant<Kernel<float>, Kernel<double>> kernel_;
+};
+
+Prepared<PreparedConv2d> prepare_conv2d(handle w, handle bias, handle stride, handle padding,
+                                        handle dilation, handle groups) {
+  Call call("conv2d", nb::none());
+  const Array& filters = call.input("w", w);
+  const Array* offsets = optional_input(call, "bias", bias);
+  const Conv2dOptions options = to_options(stride, padding, dilation, groups);
+  const auto prepare = [&](const auto& view) {
+    return Prepared<PreparedConv2d>(
+        PreparedConv2d(like(view, filters), like(view, offsets), options));
+  };
+  return filters.is_single() ? prepare(filters.view<float>()) : prepare(filters.view<double>());
+}
+
+Prepared<PreparedMatmul> prepare_matmul(handle b) {
+  Call call("matmul", nb::none());
+  const Array& matrix = call.input("b", b);
+  const auto prepare = [&](const auto& view) {
+    return Prepared<PreparedMatmul>(PreparedMatmul(like(view, matrix)));
+  };
+  return matrix.is_single() ? prepare(matrix.view<float>()) : prepare(matrix.view<double>());
+}
+
+template <template <class> class Kernel>
+void define_prepared(nb::module_& module, const char* type, const char* kernel, const char* input) {
+  const auto run = [=](const Prepared<Kernel>& self, handle values, handle out) {
+    return self.run(kernel, input, values, out);
+  };
+  nb::class_<Prepared<Kernel>>(module, type)
+      .def("__call__", run, nb::arg().none(), nb::arg().none());
+}
+
 void run_set_num_threads(handle n) {
   set_num_threads(n.is_none() ? std::nullopt
                               : std::optional(to_integer("set_num_threads", "n", n)));
@@ -123,6 +185,10 @@ NB_MODULE(_native, module) {     // NOLINT: the macro's own names and copies
   nb::set_leak_warnings(false);  // a daemon thread may be inside a call at exit
   module.attr("version") = ISAKIT_VERSION;
   define(module, "conv2d", run_conv2d);
+  define_prepared<PreparedConv2d>(module, "Conv2d", "conv2d", "x");
+  define_prepared<PreparedMatmul>(module, "Matmul", "matmul", "a");
+  define(module, "prepare_conv2d", prepare_conv2d);
+  define(module, "prepare_matmul", prepare_matmul);
   define(module, "explain", run_explain);
   define(module, "prelu", run_prelu);
   define(module, "matmul", run_matmul);

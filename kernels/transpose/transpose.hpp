@@ -8,6 +8,10 @@ namespace isakit::kernels {
 template <class T>
 void transpose_block(const Transfer<T>& block);
 
+/// The same for a `from` that is in the caches: a few rows of `to` are finished at a time.
+template <class T>
+void transpose_outwards(const Transfer<T>& block);
+
 /// Some rows of a matrix, to be transposed into a buffer and streamed from there in whole lines.
 template <class T>
 struct Band {

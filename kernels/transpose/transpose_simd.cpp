@@ -36,22 +36,6 @@ bool fills(D, const Transfer<T>& block) {
   return block.rows >= lanes_of<D> && block.columns >= column_group<D>;
 }
 
-/// Prefetches a block row after row, which is the order that memory serves fastest.
-template <class T>
-struct RowPrefetcher {
-  const T* start;
-  Index pitch;
-  Index columns;
-  Index row = 0;
-  Index column = 0;
-
-  HWY_INLINE void next_line() {
-    prefetch<Cache::second>(start, row + column + per_line<T> - 1);
-    column += per_line<T>;
-    if (column >= columns) row += pitch, column = 0;
-  }
-};
-
 }  // namespace
 
 template <class T>
@@ -61,6 +45,26 @@ void transpose_block(const Transfer<T>& block) {
   for (Index i = 0; i < block.rows; ++i) {
     for (Index j = 0; j < block.columns; ++j) {
       block.to[j * block.to_pitch + i] = block.from[i * block.from_pitch + j];
+    }
+  }
+}
+
+template <class T>
+void transpose_outwards(const Transfer<T>& block) {
+  using D = ColumnTag<T>;
+  const D d;
+  if (!fills(d, block)) return transpose_block(block);
+  const Index from_pitch = block.from_pitch, to_pitch = block.to_pitch, rows = block.rows;
+  for (Index column = 0; column < block.columns; column += column_group<D>) {
+    const Index j = std::min(column, block.columns - column_group<D>);
+    const T* const from = block.from + j;
+    T* const to = block.to + j * to_pitch;
+    for (Index row = 0; row < rows; row += lanes_of<D>) {
+      const Index i = std::min(row, rows - lanes_of<D>);
+      load_columns(d, from + i * from_pitch, from_pitch, [&](Index k, auto v) ISAKIT_INLINE_LAMBDA {
+        prefetch<Cache::second>(to, (k + column_group<D>)*to_pitch + i);
+        hn::StoreU(v, d, to + k * to_pitch + i);
+      });
     }
   }
 }
@@ -104,6 +108,8 @@ void stream_band(const Band<T>& band, T* buffer) {
 
 template void stream_band(const Band<float>&, float*);
 template void stream_band(const Band<double>&, double*);
+template void transpose_outwards(const Transfer<float>&);
+template void transpose_outwards(const Transfer<double>&);
 template void transpose_block(const Transfer<float>&);
 template void transpose_block(const Transfer<double>&);
 

@@ -3,6 +3,8 @@
 
 #include <map>
 
+#include "kernels/common/threads.hpp"
+#include "kernels/conv/implementation.hpp"
 #include "kernels/matmul/reference.hpp"
 #include "kernels/prelu/reference.hpp"
 #include "kernels/spectrogram/reference.hpp"
@@ -23,17 +25,38 @@ std::string check_conv(Random& random, const Shape& x_shape, const Shape& w_shap
   const bool biased = random.one_in(2);
   const Shape shape = conv2d_shape(x_shape, w_shape, options);
   const Input<T> image = x.input(), filters = w.input();
-  check<T>(
-      random, shape,
-      [&](const View<T>& out) {
-        conv2d(image, filters, biased ? std::optional(bias.input()) : std::nullopt, out, options);
-      },
-      [&](Index at) {
-        const Index column = next_digit(at, shape[3]), row = next_digit(at, shape[2]);
-        return reference::conv2d(image, filters, biased ? bias.data() : nullptr, options,
-                                 at / shape[1], at % shape[1], row, column);
-      },
-      rounding<T>(w_shape[1] * w_shape[2] * w_shape[3]));
+  const auto offsets = biased ? std::optional(bias.input()) : std::nullopt;
+  std::vector<double> wanted(count_of(shape));
+  for (std::size_t position = 0; position < wanted.size(); ++position) {
+    auto at = static_cast<Index>(position);
+    const Index column = next_digit(at, shape[3]), row = next_digit(at, shape[2]);
+    wanted[position] = reference::conv2d(image, filters, biased ? bias.data() : nullptr, options,
+                                         at / shape[1], at % shape[1], row, column);
+  }
+  const auto hold = [&](const std::function<void(const View<T>&)>& kernel) {
+    check<T>(
+        random, shape, kernel, [&](Index at) { return wanted[at]; },
+        rounding<T>(w_shape[1] * w_shape[2] * w_shape[3]));
+  };
+  hold([&](const View<T>& out) { conv2d(image, filters, offsets, out, options); });
+  const PreparedConv2d<T> prepared(filters, offsets, options);
+  hold([&](const View<T>& out) { prepared(image, out); });
+
+  // The estimates choose these only for some shapes, and they must be right for all that they take.
+  const Conv conv = checked_conv(x_shape, w_shape, options);
+  if (conv.out_count() == 0 || x.count() == 0) return implementation;
+  for (const Implementation<T>& each :
+       {pointwise_implementation<T>(), across_filters_implementation<T>(),
+        across_channels_implementation<T>(), direct_implementation<T>()}) {
+    if (each.estimate(conv, false).refusal != nullptr) continue;
+    INFO("forced through " << each.name);
+    KeptWeights<T> kept;
+    hold([&](const View<T>& out) {
+      each.offer(conv, threads_for(1e3))
+          .run({x.data(), w.data(), biased ? bias.data() : nullptr, out.data,
+                random.one_in(2) ? &kept : nullptr});
+    });
+  }
   return implementation;
 }
 
@@ -114,6 +137,46 @@ TEMPLATE_TEST_CASE("conv2d, depthwise 3x3", "[harness]", float, double) {
   });
 }
 
+TEMPLATE_TEST_CASE("conv2d, depthwise in many channels", "[harness]", float, double) {
+  for_each_seed([](Random& random) {
+    if (!random.one_in(2)) return;
+    const Index groups = random.between(14, 40);
+    const Conv2dOptions options{{random.pick({1, 1, 2, 3}), random.pick({1, 1, 2, 3})},
+                                {random.between(0, 4), random.between(0, 4)},
+                                random.pick({1, 1, 2}),
+                                groups};
+    const Shape w{groups, 1, random.size(7), random.size(7)};
+    check_conv<TestType>(random,
+                         {random.size(2), groups,
+                          input_size(random, random.size(16), w[2], options, &Size2d::height),
+                          input_size(random, random.size(16), w[3], options, &Size2d::width)},
+                         w, options);
+  });
+}
+
+TEMPLATE_TEST_CASE("conv2d, with a vast stride over a vast padding", "[harness]", float, double) {
+  Random random(1);
+  for (const Index vast : {Index{1} << 31, Index{1} << 58}) {
+    for (const Index groups : {1, 64}) {
+      const Shape w{64, 64 / groups, 3, 3};
+      check_conv<TestType>(random, {1, 64, 1, 62}, w, {{vast, 1}, {vast, 1}, 1, groups});
+      check_conv<TestType>(random, {1, 64, 62, 1}, w, {{1, vast}, {1, vast}, 1, groups});
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("conv2d, deep and on small images", "[harness]", float, double) {
+  for_each_seed([](Random& random) {
+    if (!random.one_in(4)) return;
+    const Index groups = random.pick({1, 1, 2}), taps = random.pick({1, 1, 2, 3});
+    const Index inputs = random.size(700 / taps / taps);
+    check_conv<TestType>(
+        random, {random.size(3), groups * inputs, taps + random.size(5), taps + random.size(6) - 1},
+        {groups * random.size(300), inputs, taps, taps},
+        {random.pick({1, 1, 2}), random.between(0, taps / 2), 1, groups});
+  });
+}
+
 TEMPLATE_TEST_CASE("conv2d, with many channels", "[harness]", float, double) {
   for_each_seed([](Random& random) {
     if (!random.one_in(4)) return;  // the reference is slow
@@ -132,9 +195,14 @@ TEMPLATE_TEST_CASE("conv2d, through each implementation", "[harness]", float, do
     return check_conv<TestType>(random, x, w, options);
   };
   CHECK(taken({1, 2, 9, 70}, {2, 1, 3, 3}, {1, 1, 1, 2}) == "depthwise3x3");
-  CHECK(taken({1, 16, 20, 20}, {16, 16, 3, 3}, {1, 1}) == "winograd");
-  CHECK(taken({1, 1, 20, 40}, {2, 1, 5, 5}) == (has_avx2() ? "jit" : "direct"));
-  CHECK(taken({1, 8, 9, 9}, {8, 8, 2, 2}) == "direct");
+  CHECK(taken({1, 64, 32, 32}, {48, 64, 3, 3}, {1, 1}) == "winograd");
+  CHECK((taken({1, 1, 20, 40}, {2, 1, 5, 5}) == "jit") == has_avx2());
+  CHECK(taken({1, 8, 30, 130}, {9, 8, 1, 3}) == "direct");
+  CHECK(taken({1, 24, 32, 32}, {6, 24, 1, 1}) == "pointwise");
+  // Only wide vectors make it worth turning the weights around for one call.
+  if (vector_lanes<TestType>() == 16)
+    CHECK(taken({1, 3, 48, 48}, {64, 3, 8, 8}, {8}) == "across-filters");
+  CHECK(taken({1, 64, 3, 3}, {64, 1, 5, 5}, {1, 2, 1, 64}) == "across-channels");
   CHECK(taken({1, 1, 1, 70002}, {1, 1, 1, 70000}) == "plain");
   CHECK(taken({0, 2, 5, 5}, {3, 2, 3, 3}) == "plain");
   CHECK(taken({1, 2, 5, 5}, {0, 2, 3, 3}) == "plain");
@@ -145,7 +213,7 @@ TEMPLATE_TEST_CASE("conv2d, through each implementation", "[harness]", float, do
 TEMPLATE_TEST_CASE("matmul", "[harness]", float, double) {
   for_each_seed([](Random& random) {
     const Index m = random.size(50) - random.one_in(20),
-                n = random.size(m < 7 ? 600 : 200) - random.one_in(20);
+                n = random.size(m < 13 ? 600 : 200) - random.one_in(20);
     const Index depth = random.size(random.one_in(4) ? 1200 : 60) - random.one_in(10);
     const Index a_count = random.pick({1, 1, 1, 2}), b_count = random.pick({1, 1, 1, 3});
     INFO(m << "x" << depth << "x" << n);
@@ -158,6 +226,61 @@ TEMPLATE_TEST_CASE("matmul", "[harness]", float, double) {
           const Index j = next_digit(at, n), i = next_digit(at, m);
           return reference::matmul(a.data() + at / b_count * m * depth,
                                    b.data() + at % b_count * depth * n, depth, n, i, j);
+        },
+        rounding<TestType>(depth));
+  });
+}
+
+TEMPLATE_TEST_CASE("matmul, prepared", "[harness]", float, double) {
+  for_each_seed([](Random& random) {
+    const Index m = random.size(40), n = random.size(300) - random.one_in(20);
+    const Index depth = random.size(random.one_in(4) ? 1200 : 60) - random.one_in(10),
+                count = random.size(2);
+    INFO(m << "x" << depth << "x" << n);
+    const Guarded<TestType> a(random, {count, m, depth}, random.one_in(4)),
+        b(random, {depth, n}, random.one_in(4));
+    const PreparedMatmul<TestType> prepared(b.input());
+    check<TestType>(
+        random, {count, m, n}, [&](const auto& out) { prepared(a.input(), out); },
+        [&](Index at) { return reference::matmul(a.data(), b.data(), depth, n, at / n, at % n); },
+        rounding<TestType>(depth));
+  });
+}
+
+TEMPLATE_TEST_CASE("matmul, of a few rows and more than fits a cache", "[harness]", float, double) {
+  for_each_seed([](Random& random) {
+    if (!random.one_in(16)) return;  // the reference is slow
+    const Index m = random.size(14), n = random.between(200, 2000);
+    const Index depth = 2100000 / size_of<TestType> / n + random.size(70);
+    INFO(m << "x" << depth << "x" << n);
+    const Guarded<TestType> a(random, {m, depth}, false), b(random, {depth, n}, false);
+    const auto wanted = [&](Index at) {
+      return reference::matmul(a.data(), b.data(), depth, n, at / n, at % n);
+    };
+    const PreparedMatmul<TestType> prepared(b.input());
+    check<TestType>(
+        random, {m, n}, [&](const auto& out) { matmul(a.input(), b.input(), out); }, wanted,
+        rounding<TestType>(depth));
+    check<TestType>(
+        random, {m, n}, [&](const auto& out) { prepared(a.input(), out); }, wanted,
+        rounding<TestType>(depth));
+  });
+}
+
+TEMPLATE_TEST_CASE("matmul, of many tiny matrices", "[harness]", float, double) {
+  for_each_seed([](Random& random) {
+    const Index m = random.size(20), depth = random.size(20), n = random.size(40),
+                count = 1 + random.size(40);
+    const bool shares_a = random.one_in(4);
+    INFO(count << " times " << m << "x" << depth << "x" << n);
+    const Guarded<TestType> a(random, {shares_a ? 1 : count, m, depth}, random.one_in(4));
+    const Guarded<TestType> b(random, {count, depth, n}, random.one_in(4));
+    check<TestType>(
+        random, {count, m, n}, [&](const auto& out) { matmul(a.input(), b.input(), out); },
+        [&](Index at) {
+          const Index j = next_digit(at, n), i = next_digit(at, m);
+          return reference::matmul(a.data() + (shares_a ? 0 : at) * m * depth,
+                                   b.data() + at * depth * n, depth, n, i, j);
         },
         rounding<TestType>(depth));
   });

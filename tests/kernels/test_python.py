@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -50,6 +51,52 @@ def numpy_conv2d(x, w, bias, stride=1, padding=0, dilation=1, groups=1):
 def test_conv2d(ik, dtype, x_shape, w_shape, options):
     arrays = [random(*shape, dtype=dtype) for shape in (x_shape, w_shape, w_shape[:1])]
     assert_close(ik.conv2d(*arrays, **options), numpy_conv2d(*arrays, **options), dtype)
+
+
+@both_types
+@pytest.mark.parametrize(
+    ("w_shape", "options"),
+    [
+        ((48, 32, 3, 3), {"padding": 1}),
+        ((70, 32, 3, 3), {"padding": 1, "stride": 2}),
+        ((40, 32, 1, 1), {}),
+        ((32, 1, 7, 7), {"padding": 3, "groups": 32}),
+        ((2, 32, 2, 5), {"padding": (1, 2)}),
+    ],
+)
+def test_threads_share_a_prepared_convolution_for_images_of_any_size(ik, dtype, w_shape, options):
+    w, bias = random(*w_shape, dtype=dtype), random(w_shape[0], dtype=dtype)
+    images = [random(2, 32, side, side + 1, dtype=dtype) for side in (1, 40, 3, 7, 14, 66) * 2]
+    expected = [numpy_conv2d(x, w, bias, **options) for x in images]
+    layer = ik.PreparedConv2d(w, bias, **options)
+    w[...] = bias[...] = np.nan  # it has its own
+    with ThreadPoolExecutor(4) as pool:
+        for found, wanted in zip(pool.map(layer, images), expected, strict=True):
+            assert_close(found, wanted, dtype)
+
+
+@both_types
+@pytest.mark.parametrize("b_shape", [(1100, 515), (7, 3), (0, 4), (300, 1)])
+def test_threads_share_a_prepared_matmul_for_any_rows(ik, dtype, b_shape):
+    b = random(*b_shape, dtype=dtype)
+    lefts = [random(*rows, len(b), dtype=dtype) for rows in ((70,), (1,), (), (2, 9), (0,)) * 2]
+    expected = [a.astype(float) @ b for a in lefts]
+    layer = ik.PreparedMatmul(b)
+    b[...] = np.nan
+    with ThreadPoolExecutor(4) as pool:
+        for found, wanted in zip(pool.map(layer, lefts), expected, strict=True):
+            assert_close(found, wanted, dtype)
+
+
+def test_explain_counts_the_scratch_of_a_product(ik):
+    def scratch(x, filters):
+        how = ik.explain(x, np.broadcast_to(np.float32(0), (filters, x.shape[1], 1, 1)))
+        assert how.implementation == "pointwise"
+        return how.scratch_bytes // how.threads
+
+    assert scratch(random(1, 24, 32, 32), 6) < 32768
+    # Too few positions for a vector: the image is transposed whole.
+    assert scratch(random(1, 200000, 1, 2), 4) == 1600000
 
 
 def test_named_padding(ik):
@@ -171,6 +218,10 @@ WRONG_VALUES = {
     "out overlaps b": lambda ik: ik.matmul(M.copy(), M, out=M),
     "out is read-only": lambda ik: ik.transpose(M, out=np.broadcast_to(M.copy(), M.shape)),
     "out has strides": lambda ik: ik.transpose(M, out=as_strided(M.copy(), strides=(4, 4))),
+    "w has shape [6,3,3,3]": lambda ik: ik.PreparedConv2d(W[:, :3])(X),
+    "bias has shape [3]": lambda ik: ik.PreparedConv2d(W, M[0, :3]),
+    "a's 8 columns do not match b's 4 rows": lambda ik: ik.PreparedMatmul(M)(X),
+    "b has shape [1,4,8,8]": lambda ik: ik.PreparedMatmul(X),
     "nfft is 0": lambda ik: ik.spectrogram(M[0], nfft=0, hop=1),
     "hop is 0": lambda ik: ik.spectrogram(M[0], nfft=2, hop=0),
     "window has shape [4]": lambda ik: ik.spectrogram(M[0], nfft=2, hop=1, window=M[0]),
@@ -183,6 +234,7 @@ WRONG_TYPES = {
     "w must be a NumPy array, not NoneType": lambda ik: ik.conv2d(X, None),
     "b is float64, but a is float32": lambda ik: ik.matmul(M, M.astype(float)),
     "out is float64, but x is float32": lambda ik: ik.transpose(M, out=M.astype(float)),
+    "x is float64, but the prepared": lambda ik: ik.PreparedConv2d(W)(X.astype(float)),
     "stride must be an integer, not float": lambda ik: ik.conv2d(X, W, stride=1.5),
 }
 

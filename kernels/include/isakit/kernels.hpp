@@ -9,6 +9,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -62,13 +63,29 @@ void conv2d(const Input<double>& x, const Input<double>& w,
             const Conv2dOptions& options = {});
 Shape conv2d_shape(const Shape& x, const Shape& w, const Conv2dOptions& options = {});
 
+/// A convolution that keeps a copy of its weights, in the forms that its calls have wanted. Copies
+/// share that, and several threads may call one at once. T is float or double.
+template <class T>
+class PreparedConv2d {
+ public:
+  explicit PreparedConv2d(const Input<T>& w, const std::optional<Input<T>>& bias = std::nullopt,
+                          const Conv2dOptions& options = {});
+
+  void operator()(const Input<T>& x, const View<T>& out) const;
+  Shape shape(const Shape& x) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
 struct Explanation {
   struct PassedOver {
     std::string implementation;
     std::string reason;
   };
 
-  std::string implementation;           ///< depthwise3x3, winograd, jit, direct or plain
+  std::string implementation;           ///< one of those that docs/kernels.md lists
   std::vector<PassedOver> passed_over;  ///< those that come before it in that list
   int threads = 1;
   Index scratch_bytes = 0;  ///< over all threads, for row-major arguments
@@ -86,6 +103,21 @@ void prelu(const Input<double>& x, const Input<double>& slope, const View<double
 void matmul(const Input<float>& a, const Input<float>& b, const View<float>& out);
 void matmul(const Input<double>& a, const Input<double>& b, const View<double>& out);
 Shape matmul_shape(const Shape& a, const Shape& b);
+
+/// matmul by a matrix b, of which it keeps a copy in the form that is quickest to read. Copies
+/// share that, and several threads may call one at once. T is float or double.
+template <class T>
+class PreparedMatmul {
+ public:
+  explicit PreparedMatmul(const Input<T>& b);
+
+  void operator()(const Input<T>& a, const View<T>& out) const;
+  Shape shape(const Shape& a) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
 
 /// Swaps the last two axes.
 void transpose(const Input<float>& x, const View<float>& out);

@@ -5,7 +5,7 @@ Each kernel returns `out`, or a new array if there is none, and releases the GIL
 wrong shape or value raises ValueError and a wrong type TypeError, before anything is written.
 """
 
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,8 @@ from . import _native
 
 __all__ = [
     "Explanation",
+    "PreparedConv2d",
+    "PreparedMatmul",
     "conv2d",
     "explain",
     "isa",
@@ -50,12 +52,36 @@ def conv2d(
     return _native.conv2d(x, w, bias, stride, padding, dilation, groups, out)
 
 
+class PreparedConv2d(Generic[_Float]):
+    """conv2d with a copy of these weights, which it keeps in the forms that are quickest to read.
+
+    It takes images of any size. Several threads may call it at once.
+    """
+
+    def __init__(
+        self,
+        w: NDArray[_Float],
+        bias: NDArray[_Float] | None = None,
+        *,
+        stride: _Size2d = 1,
+        padding: _Size2d | str = 0,
+        dilation: _Size2d = 1,
+        groups: int = 1,
+    ) -> None:
+        self._run = _native.prepare_conv2d(w, bias, stride, padding, dilation, groups)
+
+    def __call__(
+        self, x: NDArray[_Float], *, out: NDArray[_Float] | None = None
+    ) -> NDArray[_Float]:
+        return self._run(x, out)
+
+
 class Explanation(NamedTuple):
     """How conv2d would run a call."""
 
     implementation: str
     passed_over: dict[str, str]
-    """Each better implementation, with the reason why it does not take the call."""
+    """Each implementation that is listed before it, with the reason why it does not run."""
     threads: int
     scratch_bytes: int
 
@@ -91,6 +117,21 @@ def matmul(
 ) -> NDArray[_Float]:
     """NumPy's matmul: leading axes broadcast, and a vector is a row of a or a column of b."""
     return _native.matmul(a, b, out)
+
+
+class PreparedMatmul(Generic[_Float]):
+    """matmul by a copy of the matrix b, which it keeps in the form that is quickest to read.
+
+    Several threads may call it at once.
+    """
+
+    def __init__(self, b: NDArray[_Float]) -> None:
+        self._run = _native.prepare_matmul(b)
+
+    def __call__(
+        self, a: NDArray[_Float], *, out: NDArray[_Float] | None = None
+    ) -> NDArray[_Float]:
+        return self._run(a, out)
 
 
 def transpose(x: NDArray[_Float], *, out: NDArray[_Float] | None = None) -> NDArray[_Float]:

@@ -1,0 +1,114 @@
+#include "kernels/common/columns.hpp"
+#include "kernels/conv/across_filters.hpp"
+#include "kernels/matmul/panel.hpp"
+#include "kernels/transpose/transpose.hpp"
+
+namespace isakit::kernels {
+namespace {
+
+constexpr Index chunk = 8;  // steps of the depth between prefetches
+
+/// Spreads the loading of the next weights over the sums with these.
+template <class T>
+struct Fetcher {
+  RowPrefetcher<T> lines;
+  Index left;
+  Index rate;
+
+  HWY_INLINE void advance() {
+    if (left <= 0) return;
+    left -= rate;
+    for (Index i = 0; i < rate; ++i) lines.next_line();
+  }
+};
+
+template <Index vectors, class T, Index... i, class... V>
+HWY_INLINE void sum_tile(const FilterPanel<T>& panel, Index first, Fetcher<T>& fetcher,
+                         std::integer_sequence<Index, i...>, V... sum) {
+  constexpr Index rows = sizeof...(i) / vectors;
+  const Index n = lanes<T>();
+  const T* inputs[rows];
+  ISAKIT_UNROLL
+  for (Index r = 0; r < rows; ++r)
+    inputs[r] = panel.inputs + panel.positions[std::min(first + r, panel.count - 1)];
+  T* const sums = panel.sums + first * vectors * n;
+  ((sum = load(panel.start + i % vectors * n)), ...);
+  for (Index j = 0; j < rows * vectors * n; j += per_line<T>) prefetch(sums, j);
+
+  const T* weights = panel.weights;
+  const Index* tap = panel.taps;
+  const Index* const end = tap + panel.depth;
+  const auto step = [&](Index k) ISAKIT_INLINE_LAMBDA {
+    const T* const row = weights + k * vectors * n;
+    ISAKIT_UNROLL
+    for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, chunk * vectors * n + j);
+    const Index at = tap[k];
+    ((sum = hn::MulAdd(splat(inputs[i / vectors][at]), load(row + i % vectors * n), sum)), ...);
+  };
+  for (; end - tap >= chunk; tap += chunk, weights += chunk * vectors * n) {
+    fetcher.advance();
+#pragma GCC unroll 1  // unrolled, the prefetches would all be issued at once
+    for (Index k = 0; k < chunk; ++k) step(k);
+  }
+  for (; tap != end; ++tap, weights += vectors * n) step(0);
+  if (panel.add_to_sums) ((sum = hn::Add(sum, load(sums + i * n))), ...);
+  (store(sum, sums + i * n), ...);
+}
+
+template <Index vectors, class T, Index... i>
+HWY_NOINLINE void run_tile(const FilterPanel<T>& panel, Index first, Fetcher<T>& fetcher,
+                           std::integer_sequence<Index, i...> indices) {
+  sum_tile<vectors>(panel, first, fetcher, indices, zero_for<T, i>()...);
+}
+
+/// Tiles of six positions, and then of four, so that at most one position is summed twice.
+template <Index vectors, class T>
+void run_tiles(const FilterPanel<T>& panel, Fetcher<T>& fetcher) {
+  if constexpr (vectors > 1) {
+    if (panel.pitch < vectors * lanes<T>()) return run_tiles<vectors - 1>(panel, fetcher);
+  }
+  static_assert(tile_rows == 6);
+  const Index fours = (round_up(panel.count, tile_rows) - panel.count) / 2;
+  Index first = 0;
+  for (; first + 4 * fours < panel.count; first += tile_rows)
+    run_tile<vectors>(panel, first, fetcher, Indices<tile_rows * vectors>());
+  for (; first < panel.count; first += 4)
+    run_tile<vectors>(panel, first, fetcher, Indices<4 * vectors>());
+}
+
+}  // namespace
+
+template <class T>
+void multiply_filters(const FilterPanel<T>& panel) {
+  const Transfer<T>& next = panel.upcoming;
+  const Index lines = next.rows * divide_up(next.columns, per_line<T>);
+  const Index chunks = divide_up(panel.count, tile_rows) * divide_up(panel.depth, chunk);
+  Fetcher<T> fetcher{{next.from, next.from_pitch, next.columns},
+                     lines,
+                     std::min(divide_up(lines, chunks), 2 * chunk)};
+  run_tiles<has_32_registers ? 4 : 2>(panel, fetcher);
+}
+
+template <class T>
+void pack_filters(const Transfer<T>& filters) {
+  using D = ColumnTag<T>;
+  const D d;
+  const Index pitch = filters.to_pitch;
+  if (filters.rows != pitch) fill_zero(filters.to, filters.columns * pitch);
+  if (filters.rows < lanes_of<D> || filters.columns < column_group<D>)
+    return transpose_block(filters);
+  for (Index next = 0; next < filters.rows; next += lanes_of<D>) {
+    const Index i = std::min(next, filters.rows - lanes_of<D>);
+    T* const to = filters.to + i;
+    load_all_columns(d, filters.from + i * filters.from_pitch, filters.from_pitch, filters.columns,
+                     [&](Index k, auto v)
+                         ISAKIT_INLINE_LAMBDA { hn::StoreU(v, d, to + k * pitch); });
+  }
+}
+
+template void multiply_filters(const FilterPanel<float>&);
+template void multiply_filters(const FilterPanel<double>&);
+template void pack_filters(const Transfer<float>&);
+template void pack_filters(const Transfer<double>&);
+
+}  // namespace isakit::kernels

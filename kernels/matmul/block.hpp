@@ -1,0 +1,34 @@
+// A product whose b fits in the second-level cache, where it is packed into panels. a is read where
+// it lies, a few rows at a time.
+#pragma once
+
+#include "kernels/matmul/panel.hpp"
+
+namespace isakit::kernels {
+
+template <class T>
+struct Packing {
+  Index width;               ///< of a panel, in whole vectors
+  Index tail;                ///< the last columns, which dot products take
+  T* scratch;                ///< for the depth times the columns in whole vectors
+  const T* ready = nullptr;  ///< the panels, if they are packed already
+};
+
+/// `block` has any number of columns. Only with offsets are the rows of b read in whole vectors.
+template <class T>
+void multiply_block(const Panel<T>& block, const Packing<T>& packing);
+
+/// How many of a product's last columns are too few to be worth a vector. That changes their
+/// rounding, so it must be asked of the whole product.
+template <class T>
+Index tail_columns(Index depth, Index columns);
+
+/// The estimate for each row of a, in cycles of a core that does two multiply-adds and two loads in
+/// each.
+template <class T>
+double row_cycles(Index depth, Index columns, Index tail);
+
+template <class T>
+double dot_cycles(Index depth);
+
+}  // namespace isakit::kernels
