@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,10 +12,11 @@ import isakit_kernels as ik
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from results import COMPILED, LIMIT, OURS
+from results import COMPILED, LIMIT, OURS, PREPARED, UNCONVERTED
+from shapes import MATRIX_VECTOR, SUITES, Conv, Shape
 
 Array = NDArray[Any]
-ROW_MAJOR, AS_IS, TRANSPOSED = 101, 111, 112  # CBLAS's constants
+ROW_MAJOR, TRANSPOSED = 101, 112  # CBLAS's constants
 
 
 @dataclass
@@ -30,7 +32,9 @@ class Case:
 
 
 def random(*shape: int, dtype: type = np.float32) -> Array:
-    return np.random.default_rng(shape).standard_normal(shape, dtype=dtype)
+    values: Array = np.random.default_rng(shape).random(shape, dtype=dtype)
+    values -= 0.5
+    return values
 
 
 def pointer(array: Array) -> ctypes.c_void_p:
@@ -45,18 +49,18 @@ class Cases:
     def __init__(self, helpers: str, threads: int) -> None:
         self.c = ctypes.CDLL(helpers)
         self.blas = ctypes.CDLL(f"{sys.prefix}/lib/libopenblas.so")
-        for name in ("onednn_conv2d", "onednn_prelu", "fftw_spectrogram_plan"):
+        for name in ("onednn_conv2d", "onednn_batch", "onednn_prelu", "fftw_spectrogram_plan"):
             getattr(self.c, name).restype = ctypes.c_void_p
-        for name in ("onednn_run", "onednn_matmul", "fftw_spectrogram"):
+        for name in ("onednn_run", "onednn_matmul", "openblas_batch", "fftw_spectrogram"):
             getattr(self.c, name).restype = None
-        self.blas.cblas_sgemm.restype = self.blas.cblas_somatcopy.restype = None
+        self.c.onednn_run_unconverted.restype = self.blas.cblas_somatcopy.restype = None
         ik.set_num_threads(threads)
         torch.set_num_threads(threads)
         torch.set_grad_enabled(False)
 
     def memory_bound(self, x: Array, out: Array) -> Case:
         case = Case(out, "memory")
-        fan = round(out.nbytes / x.nbytes)
+        fan = max(round(out.nbytes / x.nbytes), 1)
         length = ctypes.c_long(min(x.nbytes, out.nbytes // fan))
         for stream in (0, 1):
             case.add(LIMIT, self.c.move_bytes, pointer(x), length, pointer(out), fan, stream)
@@ -69,44 +73,70 @@ class Cases:
         case.add(LIMIT, self.c.multiply_adds, ctypes.c_long(multiply_adds))
         return case
 
-    def conv2d(self, x: Array, w: Array, padding: int = 0, groups: int = 1) -> Case:
-        out = ik.conv2d(x, w, padding=padding, groups=groups)
+    def add_onednn(self, case: Case, job: int | None) -> None:
+        if job:
+            case.add("oneDNN", self.c.onednn_run, ctypes.c_void_p(job))
+            weakref.finalize(case, self.c.onednn_free, ctypes.c_void_p(job))
+
+    def conv2d(
+        self,
+        x: Array,
+        w: Array,
+        padding: int = 0,
+        groups: int = 1,
+        stride: int = 1,
+        dilation: int = 1,
+    ) -> Case:
+        options: Any = {"padding": padding, "stride": stride, "dilation": dilation}
+        out = ik.conv2d(x, w, groups=groups, **options)
         dense = w.shape[1] > 1
         case = self.compute_bound(out, out.size * w[0].size) if dense else self.memory_bound(x, out)
-        case.add(OURS, ik.conv2d, x, w, padding=padding, groups=groups, out=out)
+        case.add(OURS, ik.conv2d, x, w, groups=groups, out=out, **options)
+        case.add(PREPARED, ik.PreparedConv2d(w, groups=groups, **options), x, out=out)
         tensors = torch.from_numpy(x), torch.from_numpy(w)
-        case.add("PyTorch", torch.conv2d, *tensors, padding=padding, groups=groups)
+        case.add("PyTorch", torch.conv2d, *tensors, groups=groups, **options)
         filters = sizes(groups, w.shape[0] // groups, *w.shape[1:])
         arrays = pointer(x), sizes(*x.shape), pointer(w), filters, pointer(out), sizes(*out.shape)
         for any_layout in (0, 1) if x.dtype == np.float32 else ():
-            if job := self.c.onednn_conv2d(*arrays, padding, any_layout):
-                case.add("oneDNN", self.c.onednn_run, ctypes.c_void_p(job))
+            job = self.c.onednn_conv2d(*arrays, *options.values(), any_layout)
+            self.add_onednn(case, job)
+            if job and any_layout:
+                case.add(UNCONVERTED, self.c.onednn_run_unconverted, ctypes.c_void_p(job))
         return case
 
-    def matmul(self, m: int, k: int, n: int) -> Case:
-        a, b, out = random(m, k), random(k, n), random(m, n)
-        case = self.compute_bound(out, m * k * n)
+    def matmul(self, m: int, k: int, n: int, batch: int = 1) -> Case:
+        leading = [batch] * (batch > 1)
+        a, b, out = random(*leading, m, k), random(*leading, k, n), random(*leading, m, n)
+        if min(m, n) > 1:
+            case = self.compute_bound(out, batch * m * k * n)
+        else:
+            case, matrix = Case(out, "memory"), max(a, b, key=np.size)
+            for runs in (1, 4, 8):
+                case.add(
+                    LIMIT, self.c.read_bytes, pointer(matrix), ctypes.c_long(matrix.nbytes), runs
+                )
         case.add(OURS, ik.matmul, a, b, out=out)
-        case.add(
-            "PyTorch", torch.mm, torch.from_numpy(a), torch.from_numpy(b), out=torch.from_numpy(out)
-        )
-        case.add(
-            "oneDNN", self.c.onednn_matmul, pointer(a), pointer(b), pointer(out), sizes(m, k, n)
-        )
-        factors = ctypes.c_float(1), pointer(a), k, pointer(b), n, ctypes.c_float(0)
-        case.add(
-            "OpenBLAS",
-            self.blas.cblas_sgemm,
-            ROW_MAJOR,
-            AS_IS,
-            AS_IS,
-            m,
-            n,
-            k,
-            *factors,
-            pointer(out),
-            n,
-        )
+        tensors = [torch.from_numpy(each) for each in (a, b, out)]
+        case.add("PyTorch", torch.bmm if leading else torch.mm, *tensors[:2], out=tensors[2])
+        arrays = pointer(a), pointer(b), pointer(out)
+        if not leading:
+            case.add(PREPARED, ik.PreparedMatmul(b), a, out=out)
+            case.add("oneDNN", self.c.onednn_matmul, *arrays, sizes(m, k, n))
+        self.add_onednn(case, self.c.onednn_batch(*arrays, sizes(batch, m, k, n)))
+        functions = self.blas.cblas_sgemv, self.blas.cblas_sgemm
+        case.add("OpenBLAS", self.c.openblas_batch, *functions, *arrays, sizes(batch, m, k, n))
+        return case
+
+    def of_shape(self, shape: Shape) -> Case:
+        """With a limit only where it is that of memory."""
+        if isinstance(shape, Conv):
+            x = random(shape.batch, shape.inputs, shape.side, shape.side)
+            w = random(shape.outputs, shape.inputs // shape.groups, shape.taps, shape.taps)
+            case = self.conv2d(x, w, shape.padding, shape.groups, shape.stride, shape.dilation)
+        else:
+            case = self.matmul(*shape)
+        if shape not in SUITES[MATRIX_VECTOR]:
+            case.runs = [(library, run) for library, run in case.runs if library != LIMIT]
         return case
 
     def prelu(self, *shape: int) -> Case:
@@ -115,7 +145,7 @@ class Cases:
         case.add(OURS, ik.prelu, x, slope.reshape(-1, 1, 1), out=case.out)
         case.add("PyTorch", torch.prelu, torch.from_numpy(x), torch.from_numpy(slope))
         job = self.c.onednn_prelu(pointer(x), sizes(*shape), pointer(slope), pointer(case.out))
-        case.add("oneDNN", self.c.onednn_run, ctypes.c_void_p(job))
+        self.add_onednn(case, job)
         return case
 
     def transpose(self, rows: int, columns: int) -> Case:

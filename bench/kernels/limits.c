@@ -41,6 +41,23 @@ void move_bytes(const void* from, long bytes, void* to, int fan, int stream) {
   }
 }
 
+/* Reads `from` once, in several runs at once. */
+void read_bytes(const void* from, long bytes, int runs) {
+#pragma omp parallel
+  {
+    const long run = ((bytes - 64) / 64 / omp_get_num_threads() / runs - 1) | 1;
+    const long length = run * 64 / (long)sizeof(vector);
+    const vector* in = aligned(from) + omp_get_thread_num() * runs * length;
+    for (long line = 0; line < length; line += 64 / sizeof(vector)) {
+      for (long each = 0; each < runs; ++each) {
+        const vector* source = in + each * length + line;
+        __builtin_prefetch(source + ahead);
+        __asm__ volatile("" : : "v"(*source));
+      }
+    }
+  }
+}
+
 void multiply_adds(long count) {
 #pragma omp parallel
   {

@@ -15,6 +15,9 @@ struct job {
   dnnl_stream_t stream;
   int count;
   struct step steps[max_steps];
+  int main_step;
+  int owned;
+  dnnl_memory_t memories[2 * max_arguments];
 };
 
 static struct job* new_job(void) {
@@ -26,7 +29,7 @@ static struct job* new_job(void) {
 
 static dnnl_memory_desc_t describe(int rank, const dnnl_dim_t* shape, int any_layout) {
   dnnl_memory_desc_t description;
-  const dnnl_format_tag_t plain = rank == 4 ? dnnl_abcd : dnnl_abcde;
+  const dnnl_format_tag_t plain = rank == 3 ? dnnl_abc : rank == 4 ? dnnl_abcd : dnnl_abcde;
   dnnl_memory_desc_create_with_tag(&description, rank, shape, dnnl_f32,
                                    any_layout ? dnnl_format_tag_any : plain);
   return description;
@@ -35,7 +38,7 @@ static dnnl_memory_desc_t describe(int rank, const dnnl_dim_t* shape, int any_la
 static dnnl_memory_t wrap(struct job* job, const_dnnl_memory_desc_t description, void* data) {
   dnnl_memory_t memory;
   dnnl_memory_create(&memory, description, job->engine, data);
-  return memory;
+  return job->memories[job->owned++] = memory;
 }
 
 static const_dnnl_memory_desc_t layout_of(dnnl_memory_t memory) {
@@ -72,6 +75,13 @@ void onednn_run(struct job* job) {
   dnnl_stream_wait(job->stream);
 }
 
+/* As in the middle of a network that keeps oneDNN's layout from one layer to the next. */
+void onednn_run_unconverted(struct job* job) {
+  const struct step* step = job->steps + job->main_step;
+  dnnl_primitive_execute(step->primitive, job->stream, step->count, step->arguments);
+  dnnl_stream_wait(job->stream);
+}
+
 static struct job* finish(struct job* job, dnnl_primitive_desc_t plan, dnnl_memory_t x,
                           dnnl_memory_t w, dnnl_memory_t out) {
   dnnl_memory_t source = as_wanted(job, plan, dnnl_query_src_md, x);
@@ -81,6 +91,7 @@ static struct job* finish(struct job* job, dnnl_primitive_desc_t plan, dnnl_memo
   onednn_run(job);
   job->count = 0;
   add_reorder(job, x, source);
+  job->main_step = job->count;
   add_step(
       job, plan,
       (struct step){
@@ -91,10 +102,12 @@ static struct job* finish(struct job* job, dnnl_primitive_desc_t plan, dnnl_memo
 
 /* w_shape starts with the groups. Null if oneDNN has no implementation. */
 struct job* onednn_conv2d(float* x, const dnnl_dim_t* x_shape, float* w, const dnnl_dim_t* w_shape,
-                          float* out, const dnnl_dim_t* out_shape, int padding, int any_layout) {
+                          float* out, const dnnl_dim_t* out_shape, int padding, int stride,
+                          int dilation, int any_layout) {
   struct job* job = new_job();
   const int grouped = w_shape[0] > 1;
-  const dnnl_dims_t strides = {1, 1}, dilations = {0, 0}, paddings = {padding, padding};
+  const dnnl_dims_t strides = {stride, stride}, dilations = {dilation - 1, dilation - 1},
+                    paddings = {padding, padding};
   dnnl_primitive_desc_t plan;
   if (dnnl_convolution_forward_primitive_desc_create(
           &plan, job->engine, dnnl_forward_inference, dnnl_convolution_auto,
@@ -119,6 +132,30 @@ struct job* onednn_prelu(float* x, const dnnl_dim_t* shape, float* slope, float*
     return NULL;
   }
   return finish(job, plan, wrap(job, image, x), wrap(job, slopes, slope), wrap(job, image, out));
+}
+
+/* `sizes` are the batch, m, k and n. The b of a single product is prepared. */
+struct job* onednn_batch(float* a, float* b, float* c, const dnnl_dim_t* sizes) {
+  struct job* job = new_job();
+  const dnnl_dims_t a_shape = {sizes[0], sizes[1], sizes[2]},
+                    b_shape = {sizes[0], sizes[2], sizes[3]},
+                    c_shape = {sizes[0], sizes[1], sizes[3]};
+  dnnl_primitive_desc_t plan;
+  if (dnnl_matmul_primitive_desc_create(&plan, job->engine, describe(3, a_shape, 0),
+                                        describe(3, b_shape, sizes[0] == 1), NULL,
+                                        describe(3, c_shape, 0), NULL) != dnnl_success) {
+    return NULL;
+  }
+  return finish(job, plan, wrap(job, describe(3, a_shape, 0), a),
+                wrap(job, describe(3, b_shape, 0), b), wrap(job, describe(3, c_shape, 0), c));
+}
+
+void onednn_free(struct job* job) {
+  for (int at = 0; at < job->count; ++at) dnnl_primitive_destroy(job->steps[at].primitive);
+  for (int at = 0; at < job->owned; ++at) dnnl_memory_destroy(job->memories[at]);
+  dnnl_stream_destroy(job->stream);
+  dnnl_engine_destroy(job->engine);
+  free(job);
 }
 
 void onednn_matmul(const float* a, const float* b, float* c, const dnnl_dim_t* sizes) {

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import isakit_kernels as ik
-from chart import draw
+from chart import draw, draw_shapes
 from results import Results, markdown
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent.parent / "docs" / "kernels.md"
+TIMES = HERE.parent.parent / "build" / "bench-kernels" / "times.json"
 GENERATED = re.compile(
     r"(?<=<!-- bench/kernels/run writes from here -->\n).*(?=<!-- to here -->)", re.S
 )
@@ -83,11 +84,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=12, help="each library's turns at a case")
     parser.add_argument("--only", default="", help="time the cases so named, and write nothing")
+    parser.add_argument("--shape-rounds", type=int, default=4, help="the same, at a suite's shape")
+    parser.add_argument("--suite", default="", help="time the suites so named, and write nothing")
     options = parser.parse_args()
     if ik.isa() not in ("x86-64-v3", "x86-64-v4"):
         sys.exit(f"The benchmark needs x86-64-v3 or later, but the selected ISA is {ik.isa()}.")
 
-    passed_on = [f"--rounds={options.rounds}", f"--only={options.only}"]
+    passed_on = [f"--{name.replace('_', '-')}={value}" for name, value in vars(options).items()]
     configurations = []
     caps_by_isa = {ik.isa(): {}, "x86-64-v3": AVX2_CAPS}
     with tempfile.TemporaryDirectory() as folder:
@@ -96,11 +99,13 @@ def main() -> None:
             for threads in (1, 2):
                 print(f"{isa}, {threads} thread(s), in ms:", file=sys.stderr)
                 configurations.append(measure(helpers, caps, threads, passed_on))
-    if options.only:
+    if options.only or options.suite:
         return
+    TIMES.write_text(json.dumps(configurations))
     results = Results(configurations)
     text = markdown(results, describe_setup())
     draw(results, PAGE.with_suffix(".svg"))
+    draw_shapes(results, PAGE.with_name("kernel-shapes.svg"))
     PAGE.write_text(GENERATED.sub(lambda _: text, PAGE.read_text()))
     print(text)
 
