@@ -37,6 +37,8 @@ HWY_INLINE void copy_row(const T* from, Index count, T* to) {
   const auto n = static_cast<Index>(hn::Lanes(block));
   if (count >= n && count < lanes<T>()) {
     hn::StoreU(hn::LoadU(block, from), block, to);
+    for (Index i = n; i + n < std::min(count, max_lanes<T>); i += n)
+      hn::StoreU(hn::LoadU(block, from + i), block, to + i);
     return hn::StoreU(hn::LoadU(block, from + count - n), block, to + count - n);
   }
 #endif
