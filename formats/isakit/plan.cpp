@@ -12,6 +12,9 @@ namespace {
 constexpr std::string_view heading = "isakit-plan", version = "1";
 constexpr std::size_t largest_plan = 4 << 20;
 
+// It starts a line where two plans were joined.
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
 bool is_name_letter(char letter) {
   const char lower = lower_case(letter);
   return (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9') ||
@@ -120,6 +123,7 @@ std::string name_in_plan(std::string_view symbol) {
   name.erase(name.find_last_not_of(':') + 1);
   name = printable(name.empty() ? whole : name);
   std::replace_if(name.begin(), name.end(), [](char each) { return !is_name_letter(each); }, '_');
+  if (starts_with(name, byte_order_mark)) name.insert(0, 1, '_');
   return name.empty() || name.back() == ':' ? name + '_' : name;
 }
 
@@ -131,7 +135,7 @@ DispatchPlan parse_plan(std::string_view bytes) {
     ++number;
     try {
       parser.read(
-          trim(line.substr(starts_with(line, "\xef\xbb\xbf") ? 3 : 0)));  // where plans were joined
+          trim(line.substr(starts_with(line, byte_order_mark) ? byte_order_mark.size() : 0)));
     } catch (const Error& error) {
       throw Error("line " + std::to_string(number) + ": " + error.what());
     }

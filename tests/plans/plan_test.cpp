@@ -25,6 +25,7 @@ TEST_CASE("a name in a plan is the same for overloads, instances, clones and var
       {"?blur@image@@YAXPEAMH@Z", "image::blur"},
       {"__solver_MOD_step", "__solver_MOD_step"},
       {"größe", "größe"},
+      {"\xef\xbb\xbf", "_\xef\xbb\xbf"},
       {"#a\n", "_a_x0a"},
   }));
   CAPTURE(symbol);
