@@ -73,7 +73,7 @@ class Clang final : public Compiler {
   int major_version() const {
     const Macros macros = macros_for(levels_of(target().arch).front());
     std::string_view major = macros.at("__clang_major__");
-    return static_cast<int>(take_number(major));
+    return take_number(major);
   }
 
   // Until Clang 21, AVX10's flags mean a 256-bit form that no CPU has. Beside AVX-512's flags it
