@@ -168,7 +168,8 @@ template <class T>
 Estimate estimate_stencils(const Conv& conv) {
   if (!has_avx2()) return {"the selected ISA does not include x86-64-v3"};
   if (!is_thin(conv)) return {"the compiled kernel is as fast with this many channels"};
-  if (conv.is_pointwise()) return {"the compiled kernel is as fast with a 1x1 filter"};
+  if (conv.is_pointwise() && conv.inputs > max_filters)
+    return {"the compiled kernel is as fast with a 1x1 filter on this many channels"};
   if (conv.outputs > max_filters && (conv.taps() == 1 || conv.x.out < vector_lanes<T>())) {
     return {"the compiled kernel is as fast with this many filters on so little input"};
   }

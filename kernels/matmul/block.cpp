@@ -1,11 +1,27 @@
 #include "kernels/matmul/block.hpp"
 
+#include <numeric>
+
 #include "kernels/common/copy.hpp"
 #include "kernels/common/machine.hpp"
 #include "kernels/matmul/thin.hpp"
 
 namespace isakit::kernels {
 namespace {
+
+constexpr Index step = 4 * tile_rows;
+
+/// A few tiles do not repay the copy of a panel that stays in the cache between them.
+template <class T>
+bool repays_packing(const Panel<T>& block, Index width) {
+  if (block.b_offsets != nullptr) return block.rows > 2 * tile_rows;
+  // Rows at a multiple of a large power of two compete for a few of the cache's sets.
+  constexpr Index way_bytes = 4096;
+  const Index row_bytes =
+      std::max(std::gcd(block.b_pitch * size_of<T>, way_bytes), width * size_of<T> + cache_line);
+  const Index most_rows = block.b_ahead != 0 ? 3 * tile_rows : step + tile_rows - 1;
+  return block.rows > most_rows || block.depth * row_bytes > caches().l1;
+}
 
 /// Points `panel`, which starts at column j, to its part of b. The first tile packs that on its
 /// way, if it can.
@@ -41,12 +57,9 @@ void transpose_tail(const Panel<T>& block, Index first, T* to) {
 
 template <class T>
 void multiply_block(const Panel<T>& block, const Packing<T>& packing) {
-  constexpr Index step = 4 * tile_rows;
   const Index columns = block.columns - packing.tail;
   T* const tail = packing.scratch + (packing.ready != nullptr ? 0 : columns * block.depth);
-  // A second tile would not repay the copy of rows that are in the cache already.
-  const bool packs =
-      packing.ready == nullptr && (block.b_offsets == nullptr || block.rows > 2 * tile_rows);
+  const bool packs = packing.ready == nullptr && repays_packing(block, packing.width);
   for (Index i = 0, rows = 0; i < block.rows; i += rows) {
     const Index left = block.rows - i;
     rows = i == 0 && packs ? std::min(tile_rows, left) : left < step + tile_rows ? left : step;
