@@ -1,6 +1,7 @@
 // A command line, taken apart. parse_command() reads GCC's and Clang's.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 

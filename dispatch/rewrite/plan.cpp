@@ -1,5 +1,6 @@
 #include "dispatch/rewrite/plan.hpp"
 
+#include <algorithm>
 namespace isakit {
 namespace {
 

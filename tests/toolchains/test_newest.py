@@ -67,6 +67,24 @@ def test_the_tools_build_without_a_warning_and_work(tmp_path):
         )
 
 
+def test_isacc_builds_with_the_newest_gcc(tmp_path):
+    # Each release of libstdc++ includes fewer headers in passing.
+    need(str(GXX))
+    settings = {
+        "CMAKE_C_COMPILER": PREFIX / "bin/x86_64-conda-linux-gnu-gcc",
+        "CMAKE_CXX_COMPILER": GXX,
+        "CMAKE_CXX_FLAGS_RELEASE": "-O0",
+        "BUILD_TESTING": "OFF",
+        "ISAKIT_BUILD_KERNELS": "OFF",
+        "ISAKIT_BUILD_TOOLS": "OFF",
+        "ISAKIT_WERROR": "ON",
+    }
+    configure_and_build(ROOT, tmp_path, settings, "isacc")
+    (tmp_path / "a.c").write_text(PROGRAM + "long outside;")
+    run(tmp_path / "bin/isacc", "gcc", "-O3", "a.c", cwd=tmp_path)
+    assert verdict_and_choice("haswell", tmp_path / "a.out") == ("verified", "x86-64-v3")
+
+
 def harness_for(folder, settings):
     settings = KERNELS | settings | {"ISAKIT_DISPATCH": "ON", "ISAKIT_ISACC": ISACC}
     configure_and_build(ROOT / "tests/kernels/aarch64", folder, settings)
