@@ -46,6 +46,12 @@ void* memset(void* target, int byte, std::size_t size) {
   return target;
 }
 
+std::size_t strlen(const char* text) {
+  std::size_t length = 0;
+  while (byte_at(text, length) != '\0') ++length;
+  return length;
+}
+
 // Some distributions build libzstd.a with _FORTIFY_SOURCE or a stack protector.
 // NOLINTBEGIN(readability-identifier-naming)
 void* __memcpy_chk(void* target, const void* source, std::size_t size, std::size_t room) {

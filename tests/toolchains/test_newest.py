@@ -60,11 +60,14 @@ def test_the_tools_build_without_a_warning_and_work(tmp_path):
     configure_and_build(ROOT, tmp_path, settings)
     (tmp_path / "a.c").write_text(PROGRAM + "long outside;")
     run(tmp_path / "bin/isacc", "gcc", "-O3", "a.c", cwd=tmp_path)
+    env = {"LD_LIBRARY_PATH": str(PREFIX / "lib")}
     for words in (["--cpu", "nehalem", "a.out"], ["--cpu", "haswell"], ["--matrix", "a.out"]):
         assert (
-            run(tmp_path / "bin/isacheck", *words, cwd=tmp_path).stdout
+            run(tmp_path / "bin/isacheck", *words, cwd=tmp_path, env=env).stdout
             == run(ISACHECK, *words, cwd=tmp_path).stdout
         )
+    run(tmp_path / "bin/isapack", "exe", "-o", "packed", "x86-64=a.out", cwd=tmp_path, env=env)
+    assert run(tmp_path / "packed").stdout == run(tmp_path / "a.out").stdout
 
 
 def test_isacc_builds_with_the_newest_gcc(tmp_path):
