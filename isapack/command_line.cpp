@@ -31,9 +31,9 @@ const std::map<std::string, ExeMode> modes = {
     {"auto", ExeMode::automatic}, {"exec", ExeMode::exec}, {"in-place", ExeMode::in_place}};
 
 void add_common(CLI::App& app, PackCommand& command, std::vector<std::string>& inputs,
-                const std::string& input_name) {
-  app.add_option(input_name, inputs, "Each build, and the ISA that it was built for")
-      ->type_name("")
+                const std::string& input_form) {
+  app.add_option("BUILDS", inputs, "Each build, and the ISA that it was built for")
+      ->type_name(input_form)
       ->required();
   CLI::Option* strict =
       app.add_flag("--strict", command.strict, "Also refuse an input whose audit ends in 'review'");
