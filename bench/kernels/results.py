@@ -126,7 +126,7 @@ def shape_table(results: Results) -> str:
             f"matrix-vector, share of the memory limit (goal {MEMORY_GOAL:.0%})": (
                 f"{min(shares):.0%} to {max(shares):.0%}"
             ),
-            f"shapes over {1e3 * LEAST_MS:g} µs that are below {SHAPE_GOAL} (goal none)": both(
+            f"shapes over {1e3 * LEAST_MS:g} µs that are below {SHAPE_GOAL} (goal 0)": both(
                 lambda each: sum(t.ratio(each) < SHAPE_GOAL for t in long.values()), "d"
             )
             + f" of {len(long)}",
