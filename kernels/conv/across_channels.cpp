@@ -18,12 +18,8 @@ Index channel_lanes() {
   return std::max(column_bytes() / size_of<T>, Index{1});
 }
 
-Index reach(const Axis& axis, Index outputs) {
-  return (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
-}
-
 Index padded_width(const Conv& conv) {
-  return std::max(reach(conv.x, conv.x.out), conv.x.padding + conv.x.in);
+  return std::max(conv.x.reach(conv.x.out), conv.x.padding + conv.x.in);
 }
 
 template <class T>
@@ -34,7 +30,7 @@ class AcrossChannels {
     // Bands overlap by the filter's height, so a tall filter gets the second-level cache.
     const Index step = pitch_ * std::min(conv.y.stride, caches().l2);  // a stride may be vast
     const Index fitting = caches().l1 * 2 / 3 / size_of<T> / lanes_ / (step + conv.x.out);
-    const Index overlapping = std::min(4 * (reach(conv.y, 1) - 1) / conv.y.stride,
+    const Index overlapping = std::min(4 * (conv.y.reach(1) - 1) / conv.y.stride,
                                        caches().l2 / 4 / column_bytes() / step);
     band_ = even_block(conv.y.out, std::max(fitting, overlapping));
   }
@@ -43,11 +39,11 @@ class AcrossChannels {
     return (inputs_size() + (conv_.taps() + tiled_positions()) * lanes_) * size_of<T>;
   }
   Index shared_bytes() const {
-    return (reach(conv_.y, band_) * conv_.x.in + tiled_positions()) * size_of<Index>;
+    return (conv_.y.reach(band_) * conv_.x.in + tiled_positions()) * size_of<Index>;
   }
 
   bool operator()(const Operands<T>& data) const {
-    const Offsets offsets{grid(reach(conv_.y, band_), conv_.x.in, 1, 1),
+    const Offsets offsets{grid(conv_.y.reach(band_), conv_.x.in, 1, 1),
                           grid(conv_.y.taps, conv_.x.taps, conv_.y.dilation, conv_.x.dilation),
                           grid(band_, conv_.x.out, conv_.y.stride, conv_.x.stride)};
     const Index vectors = divide_up(conv_.groups, lanes_), bands = divide_up(conv_.y.out, band_);
@@ -69,7 +65,7 @@ class AcrossChannels {
     std::vector<Index> places, taps, positions;
   };
 
-  Index inputs_size() const { return reach(conv_.y, band_) * pitch_ * lanes_; }
+  Index inputs_size() const { return conv_.y.reach(band_) * pitch_ * lanes_; }
   Index tiled_positions() const { return round_up(band_ * conv_.x.out, channel_tile); }
 
   /// Row by row, and then zeros up to a whole tile.
@@ -86,7 +82,7 @@ class AcrossChannels {
                 Index row, T* scratch) const {
     // The last vector overlaps the one before, whose results it leaves alone.
     const Index first = std::min(channel, conv_.groups - lanes_), repeated = channel - first;
-    const Index top = row * conv_.y.stride - conv_.y.padding, height = reach(conv_.y, band_);
+    const Index top = row * conv_.y.stride - conv_.y.padding, height = conv_.y.reach(band_);
     const Index above = std::clamp(-top, Index{0}, height);
     const Index rows = std::clamp(conv_.y.in - top, above, height) - above;
     const Index line = pitch_ * lanes_;
@@ -121,7 +117,7 @@ Estimate estimate(const Conv& conv, bool) {
   if (conv.inputs != 1 || conv.outputs != 1) return {"a group has more than one channel"};
   const Index lanes = channel_lanes<T>();
   if (conv.groups < lanes) return {"there are fewer channels than lanes"};
-  if (rough_product(reach(conv.y, 1), padded_width(conv)) > max_positions)
+  if (rough_product(conv.y.reach(1), padded_width(conv)) > max_positions)
     return {"the rows are too long for the scratch"};
   const double transposing = lanes * size_of<T> == 64 ? 5.5 : 3;
   const double vector =

@@ -33,8 +33,7 @@ Conv for_packing(Conv conv) {
 }
 
 Window window_for(const Conv& conv, Index rows, Index columns) {
-  const Index span = (columns - 1) * conv.x.stride + (conv.x.taps - 1) * conv.x.dilation + 1;
-  return {shared_phases(conv.y, rows), {1, 0, span}};
+  return {shared_phases(conv.y, rows), {1, 0, conv.x.reach(columns)}};
 }
 
 /// One task's share: whole images, whole rows of one image, or a part of one row.

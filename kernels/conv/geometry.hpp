@@ -12,6 +12,9 @@ struct Axis {
   Index stride;
   Index dilation;
   Index padding;
+
+  /// How much of the padded input this many neighbouring outputs read.
+  Index reach(Index outputs) const { return (outputs - 1) * stride + (taps - 1) * dilation + 1; }
 };
 
 struct Conv {

@@ -28,8 +28,7 @@ std::shared_ptr<const Stencil> stencil_for(const StencilShape& shape) {
 
 bool reads_in_place(const Conv& conv) {
   return conv.y.padding == 0 && conv.x.padding == 0 && conv.x.stride == 1 &&
-         conv.x.out + (conv.x.taps - 1) * conv.x.dilation == conv.x.in &&
-         (conv.y.out - 1) * conv.y.stride + (conv.y.taps - 1) * conv.y.dilation < conv.y.in;
+         conv.x.reach(conv.x.out) == conv.x.in && conv.y.reach(conv.y.out) <= conv.y.in;
 }
 
 template <class T>
