@@ -15,14 +15,16 @@ endif()
 
 set(simd_sources
   common/copy_simd.cpp common/machine_simd.cpp conv/across_channels_simd.cpp
-  conv/across_filters_simd.cpp conv/depthwise_simd.cpp conv/window_simd.cpp conv/winograd_simd.cpp
+  conv/depthwise_simd.cpp conv/filter_panels_simd.cpp
+  conv/tap_by_tap_simd.cpp conv/window_simd.cpp conv/winograd_simd.cpp
   matmul/panel_simd.cpp matmul/thin_simd.cpp prelu/prelu_simd.cpp spectrogram/frames_simd.cpp
   transpose/transpose_simd.cpp)
 add_library(isakit_kernels STATIC ${simd_sources}
   common/arguments.cpp common/machine.cpp common/scratch.cpp common/threads.cpp
   conv/across_channels.cpp conv/across_filters.cpp conv/conv2d.cpp conv/depthwise.cpp
-  conv/direct.cpp conv/geometry.cpp conv/jit.cpp conv/plain.cpp conv/pointwise.cpp conv/stencil.cpp
-  conv/window.cpp conv/winograd.cpp matmul/block.cpp matmul/matmul.cpp matmul/product.cpp
+  conv/direct.cpp conv/filter_panels.cpp conv/geometry.cpp conv/jit.cpp conv/plain.cpp
+  conv/pointwise.cpp conv/stencil.cpp conv/tap_by_tap.cpp conv/window.cpp conv/winograd.cpp
+  matmul/block.cpp matmul/by_panels.cpp matmul/matmul.cpp matmul/product.cpp
   prelu/prelu.cpp spectrogram/plan.cpp spectrogram/spectrogram.cpp transpose/transpose.cpp)
 add_library(isakit::kernels ALIAS isakit_kernels)
 isakit_dispatch(isakit_kernels SOURCES ${simd_sources})

@@ -38,8 +38,8 @@ constexpr double rough_product(Factors... factors) {
 
 /// An address to prefetch from, which need not exist.
 template <class T>
-const T* beyond(const T* p, Index offset) {
-  return reinterpret_cast<const T*>(reinterpret_cast<std::uintptr_t>(p) + offset * sizeof(T));
+T* beyond(T* p, Index offset) {
+  return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(p) + offset * sizeof(T));
 }
 
 /// How many elements lie between `p` and the next start of a cache line.

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <utility>
 
-#include "kernels/common/arithmetic.hpp"
+#include "kernels/common/prefetch.hpp"
 
 // Highway falls back to a lower target without a word when one macro that it wants is missing.
 #if defined(__AVX512F__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
@@ -73,6 +73,47 @@ using Indices = std::make_integer_sequence<Index, count>;
 template <class T>
 HWY_INLINE Vec<T> splat(T value) {
   return hn::Set(Tag<T>(), value);
+}
+
+/// Keeps the compiler from working out a run of addresses ahead of a loop, and spilling them.
+template <class T>
+HWY_INLINE T opaque(T place) {
+  asm("" : "+r"(place));
+  return place;
+}
+
+/// Copies less than a vector, in pieces of constant sizes.
+template <class T>
+HWY_INLINE void copy_short(const T* from, Index count, T* to) {
+  ISAKIT_UNROLL
+  for (Index piece = max_lanes<T> / 2; piece > 0; piece /= 2) {
+    if ((count & piece) == 0) continue;
+    std::memcpy(to, from, piece * sizeof(T));
+    from += piece, to += piece;
+  }
+}
+
+/// Fewer elements than lanes, and zeros after them.
+template <class T>
+HWY_INLINE Vec<T> load_first(const T* from, Index count) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T whole[max_lanes<T>] = {};
+  copy_short(from, count, whole);
+  return load(whole);
+#else
+  return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), from);
+#endif
+}
+
+template <class T>
+HWY_INLINE void store_first(Vec<T> v, Index count, T* to) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T whole[max_lanes<T>];
+  store(v, whole);
+  copy_short(whole, count, to);
+#else
+  hn::BlendedStore(v, hn::FirstN(Tag<T>(), count), Tag<T>(), to);
+#endif
 }
 
 /// Calls visit(i) for vectors that cover [0, count), which must hold at least one. The last
@@ -142,29 +183,5 @@ HWY_INLINE void stream_copy(const T* from, Index count, T* to) {
   for (; i + stream_step<T>() <= count; i += stream_step<T>()) stream_line(from + i, to + i);
   if (i != count) copy(from + i, count - i, to + i);
 }
-
-enum class Cache { second = 2, first = 3 };  // the values are __builtin_prefetch's
-
-/// Starts to load the line at `p + offset`, which need not exist.
-template <Cache cache = Cache::first, class T>
-HWY_INLINE void prefetch(const T* p, Index offset = 0) {
-  __builtin_prefetch(beyond(p, offset), 0, static_cast<int>(cache));
-}
-
-/// Prefetches a block row after row, which is the order that memory serves fastest.
-template <class T>
-struct RowPrefetcher {
-  const T* start;
-  Index pitch;
-  Index columns;
-  Index row = 0;
-  Index column = 0;
-
-  HWY_INLINE void next_line() {
-    prefetch<Cache::second>(start, row + column + per_line<T> - 1);
-    column += per_line<T>;
-    if (column >= columns) row += pitch, column = 0;
-  }
-};
 
 }  // namespace isakit::kernels

@@ -20,9 +20,9 @@ namespace {
 
 constexpr int max_threads = 1024;
 
-// Each is about 20 microseconds of work, which is what it can cost to wake a thread.
-constexpr double bytes_per_thread = 512e3;
-constexpr double multiply_adds_per_thread = 1e6;
+// Each is about 7 microseconds of work, which is what it can cost the caller to wake a thread.
+constexpr double bytes_per_thread = 256e3;
+constexpr double cycles_per_thread = 20e3;
 
 // Long enough to bridge the gap between the calls of a loop, and short enough to waste little.
 constexpr std::chrono::microseconds spin_time{100};
@@ -252,10 +252,9 @@ double& thread_threshold() {
   return scale;
 }
 
-int threads_for(double bytes, double multiply_adds) {
+int threads_for(double bytes, double cycles) {
   const double useful =
-      std::max(bytes / bytes_per_thread, multiply_adds / multiply_adds_per_thread) /
-      thread_threshold();
+      std::max(bytes / bytes_per_thread, cycles / cycles_per_thread) / thread_threshold();
   return useful < 2 ? 1 : static_cast<int>(std::min<double>(useful, num_threads()));
 }
 

@@ -8,9 +8,9 @@
 
 namespace isakit::kernels {
 
-/// How many threads are worth waking for a call that moves this many bytes and does this many
-/// multiply-adds.
-int threads_for(double bytes, double multiply_adds = 0);
+/// How many threads are worth waking for a call that moves this many bytes and computes for about
+/// this many cycles.
+int threads_for(double bytes, double cycles = 0);
 
 /// Scales the least work that threads_for() gives a thread. Tests lower it to share out small
 /// calls.

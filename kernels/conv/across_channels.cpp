@@ -119,10 +119,10 @@ Estimate estimate(const Conv& conv, bool) {
   if (conv.groups < lanes) return {"there are fewer channels than lanes"};
   if (rough_product(conv.y.reach(1), padded_width(conv)) > max_positions)
     return {"the rows are too long for the scratch"};
-  const double transposing = lanes * size_of<T> == 64 ? 5.5 : 3;
+  const double transposing = lanes * size_of<T> == 64 ? 6.5 : 3.5;
   const double vector =
       rough_product(conv.in_plane() + conv.out_plane() + conv.taps(), transposing) +
-      rough_product(conv.out_plane(), 0.65 * rough_product(conv.taps()) + 2);
+      rough_product(conv.out_plane(), 0.72 * rough_product(conv.taps()) + 2);
   return {nullptr, rough_product(conv.batch, divide_up(conv.groups, lanes), vector + 100) + 1000};
 }
 

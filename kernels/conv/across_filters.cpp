@@ -1,11 +1,10 @@
 // Vectors run across the filters, and each input is broadcast from a padded copy. So no lane is
 // lost to a small image, and stride and dilation are only offsets. The sums are transposed on their
 // way out.
-#include "kernels/conv/across_filters.hpp"
-
 #include "kernels/common/machine.hpp"
 #include "kernels/common/scratch.hpp"
 #include "kernels/common/threads.hpp"
+#include "kernels/conv/filter_panels.hpp"
 #include "kernels/conv/implementation.hpp"
 #include "kernels/conv/window.hpp"
 #include "kernels/matmul/panel.hpp"
@@ -49,8 +48,8 @@ class AcrossFilters {
   AcrossFilters(const Conv& conv, int threads)
       : conv_(flattened(conv)),
         threads_(threads),
-        lanes_(vector_lanes<T>()),
-        width_(even_block(conv.outputs, panel_width<T>(), lanes_)),
+        panels_(conv),
+        width_(panels_.width()),
         channels_(even_block(conv.inputs, max_depth / conv.taps())),
         block_(choose_block()),
         window_(window_for(conv_, block_.rows, block_.columns)) {}
@@ -63,7 +62,7 @@ class AcrossFilters {
   }
 
   bool operator()(const Operands<T>& data) const {
-    const Shared shared{data, positions(), taps(), ready_panels(data)};
+    const Shared shared{data, positions(), taps(), panels_.ready(data)};
     parallel_for(tasks(block_), threads_, [&](Index begin, Index end) {
       const Scratch scratch(bytes_per_thread());
       for (Index task = begin; task < end; ++task) {
@@ -81,27 +80,24 @@ class AcrossFilters {
   }
 
  private:
+  using Part = typename FilterPanels<T>::Part;
   struct Origin {
     Index group, filter, image, row, column;
   };
   struct Shared {
     const Operands<T>& data;
     std::vector<Index> positions, taps;
-    const T* panels;  ///< null unless the weights are prepared
+    const T* ready;  ///< null unless the weights are prepared
   };
 
   /// With one step of channels, a panel's sums leave as soon as they are made.
   bool is_shallow() const { return channels_ == conv_.inputs; }
-  Index depth() const { return conv_.inputs * conv_.taps(); }
   Index inputs_size() const {
-    return round_up(block_.images * channels_ * window_.channel(), per_line<T> * lanes_);
+    return round_up(block_.images * channels_ * window_.channel(), per_line<T> * vector_lanes<T>());
   }
   Index weights_size() const { return channels_ * conv_.taps() * width_; }
   Index panel_sums() const { return (block_.positions() + tile_rows) * width_; }
   Index sums_size() const { return (is_shallow() ? 1 : block_.filters / width_) * panel_sums(); }
-  Index pitch_at(Index filter) const {
-    return round_up(std::min(width_, conv_.outputs - filter), lanes_);
-  }
 
   Index tasks(const Block& block) const {
     return conv_.groups * divide_up(conv_.outputs, block.filters) *
@@ -134,7 +130,7 @@ class AcrossFilters {
     }
     while (tasks(block) < 8 * threads_ && tasks(block) % threads_ != 0) {
       const Index fewer = even_block(conv_.outputs, block.filters - width_, width_);
-      const bool stays_even = conv_.outputs % fewer == 0;
+      const bool stays_even = conv_.outputs % fewer == 0 || block.positions() < 8 * tile_rows;
       if (fewer < block.filters && stays_even && block.positions() < 2 * conv_.outputs) {
         block.filters = fewer;
       } else if (block.positions() < 4 * tile_rows || !shrink(block)) {
@@ -168,41 +164,6 @@ class AcrossFilters {
     return offsets;
   }
 
-  /// The weights of a panel for one step of channels, in the caller's array or among `panels`.
-  Transfer<T> weights_at(const T* w, const T* panels, Index group, Index filter,
-                         Index channel) const {
-    const Index steps = std::min(channels_, conv_.inputs - channel) * conv_.taps();
-    const Index done = channel * conv_.taps(), pitch = pitch_at(filter);
-    if (panels == nullptr) {
-      return {w + (group * conv_.outputs + filter) * depth() + done,
-              depth(),
-              nullptr,
-              pitch,
-              std::min(width_, conv_.outputs - filter),
-              steps};
-    }
-    return {
-        panels + panel_start(group, filter) + done * pitch, 0, nullptr, pitch, 1, steps * pitch};
-  }
-
-  Index panel_start(Index group, Index filter) const {
-    return (group * round_up(conv_.outputs, lanes_) + filter) * depth();
-  }
-
-  const T* ready_panels(const Operands<T>& data) const {
-    if (data.kept == nullptr) return nullptr;
-    return data.kept->filter_panels.get(panel_start(conv_.groups, 0), [&](T* panels) {
-      for (Index group = 0; group < conv_.groups; ++group) {
-        for (Index filter = 0; filter < conv_.outputs; filter += width_) {
-          Transfer<T> whole = weights_at(data.w, nullptr, group, filter, 0);
-          whole.to = panels + panel_start(group, filter);
-          whole.columns = depth();
-          pack_filters(whole);
-        }
-      }
-    });
-  }
-
   void run_block(const Shared& shared, const Origin& at, T* inputs) const {
     const Operands<T>& data = shared.data;
     const Index images = std::min(block_.images, conv_.batch - at.image);
@@ -221,23 +182,25 @@ class AcrossFilters {
                     at.column * conv_.x.stride, inputs + image * channels_ * window_.channel());
       }
       for (Index filter = at.filter; filter < end; filter += width_) {
-        const Index filters = std::min(width_, end - filter), pitch = pitch_at(filter);
-        Transfer<T> weights = weights_at(data.w, shared.panels, at.group, filter, c);
-        weights.to = own_weights;
-        if (shared.panels == nullptr) pack_filters(weights);
+        const Index filters = std::min(width_, end - filter), pitch = panels_.pitch_at(filter);
+        const Part now{at.group, filter, c, channels};
+        const T* const weights = shared.ready != nullptr ? panels_.find(shared.ready, now)
+                                                         : panels_.pack(data.w, now, own_weights);
         std::fill_n(start, pitch, T{0});
         if (c == 0 && data.bias != nullptr)
           std::copy_n(data.bias + at.group * conv_.outputs + filter, filters, start);
-        const Transfer<T> upcoming =
-            filter + width_ < end ? weights_at(data.w, shared.panels, at.group, filter + width_, c)
-            : !is_last ? weights_at(data.w, shared.panels, at.group, at.filter, c + channels)
-                       : Transfer<T>{};
+        Part next{at.group, filter + width_, c, channels};
+        if (next.filter >= end)
+          next = {at.group, at.filter, c + channels,
+                  std::min(channels_, conv_.inputs - c - channels)};
+        const Index depth = channels * conv_.taps();
+        Lookahead<T> lookahead = panels_.lookahead(
+            data.w, shared.ready, next, filter_lookahead_steps(images * per_image, depth));
         T* const sums =
             start + width_ + (is_shallow() ? 0 : (filter - at.filter) / width_ * panel_sums());
         multiply_filters<T>({inputs, shared.positions.data(), images * per_image,
-                             shared.taps.data(), channels * conv_.taps(),
-                             shared.panels != nullptr ? weights.from : own_weights, pitch, start,
-                             c != 0, sums, upcoming});
+                             shared.taps.data(), depth, weights, pitch, start, c != 0, sums,
+                             lookahead});
         for (Index image = 0; is_last && image < images; ++image) {
           T* const out = data.out + (part(image) * conv_.outputs + filter) * conv_.out_plane();
           transpose_outwards<T>({sums + image * per_image * pitch, pitch,
@@ -250,7 +213,7 @@ class AcrossFilters {
 
   Conv conv_;
   int threads_;
-  Index lanes_;
+  FilterPanels<T> panels_;
   Index width_;     ///< of a panel
   Index channels_;  ///< at a time. The only one that changes the rounding
   Block block_;
@@ -268,7 +231,7 @@ Estimate estimate(const Conv& given, bool is_prepared) {
   const double positions = rough_product(conv.batch, conv.out_plane());
   const double depth = rough_product(conv.inputs, conv.taps());
   const double step =
-      vectors == 1 ? 0.9 : (conv.taps() == 1 ? 0.75 : 0.62) * rough_product(vectors);
+      vectors == 1 ? 0.9 : (conv.taps() == 1 ? 0.72 : 0.58) * rough_product(vectors);
   const double packing =
       packing_cycles<T>(for_packing(conv), window_for(conv, conv.y.out, conv.x.out));
   const double weights =

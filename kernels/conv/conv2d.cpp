@@ -7,19 +7,17 @@
 namespace isakit::kernels {
 namespace {
 
-constexpr std::size_t implementation_count = 8;
+constexpr std::size_t implementation_count = 9;
 
 /// The last takes every call.
 template <class T>
 const std::array<Implementation<T>, implementation_count>& implementations() {
-  static const std::array all = {depthwise3x3_implementation<T>(),
-                                 winograd_implementation<T>(),
-                                 jit_implementation<T>(),
-                                 direct_implementation<T>(),
-                                 pointwise_implementation<T>(),
-                                 across_filters_implementation<T>(),
-                                 across_channels_implementation<T>(),
-                                 plain_implementation<T>()};
+  static const std::array all = {
+      depthwise3x3_implementation<T>(), winograd_implementation<T>(),
+      jit_implementation<T>(),          direct_implementation<T>(),
+      pointwise_implementation<T>(),    across_filters_implementation<T>(),
+      tap_by_tap_implementation<T>(),   across_channels_implementation<T>(),
+      plain_implementation<T>()};
   return all;
 }
 
@@ -37,16 +35,25 @@ Estimates estimates_for(const Conv& conv, bool is_prepared) {
   return estimates;
 }
 
+template <class T>
+int threads_of(const Conv& conv, const Estimate& estimate) {
+  const double elements =
+      rough_product(conv.out_count()) + rough_product(conv.parts(), conv.inputs, conv.in_plane());
+  // The last resort has no finite estimate, and takes some cycles for each multiply-add.
+  const double most = rough_product(conv.out_count(), conv.inputs, conv.taps(), 8);
+  return threads_for(elements * size_of<T>, std::min(estimate.cycles, most));
+}
+
 /// Asks for offers, the cheapest first, until accept(offer) is true. Gives that one's position.
 template <class T, class Accept>
-std::size_t choose(const Conv& conv, int threads, Estimates& estimates, const Accept& accept) {
+std::size_t choose(const Conv& conv, Estimates& estimates, const Accept& accept) {
   const auto is_cheaper = [](const Estimate& a, const Estimate& b) {
     return a.refusal == nullptr && (b.refusal != nullptr || a.cycles < b.cycles);
   };
   for (;;) {
     const auto best = std::min_element(estimates.begin(), estimates.end(), is_cheaper);
     const auto at = static_cast<std::size_t>(best - estimates.begin());
-    const Offer<T> offer = implementations<T>()[at].offer(conv, threads);
+    const Offer<T> offer = implementations<T>()[at].offer(conv, threads_of<T>(conv, *best));
     if (offer.refusal == nullptr && accept(offer)) return at;
     best->refusal = offer.refusal != nullptr ? offer.refusal : "the values do not suit it";
   }
@@ -56,14 +63,6 @@ void check_bias(const Shape& bias, const Shape& w) {
   if (bias == Shape{w[0]}) return;
   refuse("conv2d",
          "bias has shape " + to_text(bias) + ", but w's filters need " + to_text({w[0]}) + ".");
-}
-
-template <class T>
-int threads_of(const Conv& conv) {
-  const double written = rough_product(conv.out_count(), size_of<T>);
-  return threads_for(
-      written + rough_product(conv.parts(), conv.inputs, conv.in_plane(), size_of<T>),
-      rough_product(written / 4, conv.inputs, conv.taps()));
 }
 
 template <class T>
@@ -78,8 +77,7 @@ void checked_conv2d(const Input<T>& x, const Input<T>& w, const std::optional<In
   arguments.write([&](T* result) {
     data.out = result;
     Estimates estimates = estimates_for<T>(conv, kept != nullptr);
-    choose<T>(conv, threads_of<T>(conv), estimates,
-              [&](const Offer<T>& offer) { return offer.run(data); });
+    choose<T>(conv, estimates, [&](const Offer<T>& offer) { return offer.run(data); });
   });
 }
 
@@ -104,14 +102,14 @@ template <class T>
 Explanation explain(const Shape& x, const Shape& w, const Conv2dOptions& options) {
   const Conv conv = checked_conv(x, w, options);
   Explanation explanation;
-  explanation.threads = threads_of<T>(conv);
   Estimates estimates = estimates_for<T>(conv, false);
-  const std::size_t chosen =
-      choose<T>(conv, explanation.threads, estimates, [&](const Offer<T>& offer) {
-        explanation.scratch_bytes =
-            offer.shared_bytes + explanation.threads * offer.bytes_per_thread;
-        return true;
-      });
+  Offer<T> taken;
+  const std::size_t chosen = choose<T>(conv, estimates, [&](const Offer<T>& offer) {
+    taken = offer;
+    return true;
+  });
+  explanation.threads = threads_of<T>(conv, estimates[chosen]);
+  explanation.scratch_bytes = taken.shared_bytes + explanation.threads * taken.bytes_per_thread;
   explanation.implementation = implementations<T>()[chosen].name;
   for (std::size_t at = 0; at < chosen; ++at) {
     const char* const refusal = estimates[at].refusal;

@@ -61,8 +61,8 @@ Block choose_block(const Conv& conv, int threads) {
   const bool stays_whole = tail_of<T>(conv) != 0;
   // Filters that stay in the cache can be read again for each panel.
   const Index line = block.channels * conv.taps() * size_of<T>;
-  if (block.filters * line > caches().l2 / 4)
-    block.panels = std::max(caches().l2 / 3 / line / panel_width<T>(), Index{1});
+  const Index room = block.filters * line > caches().l2 / 4 ? caches().l2 / 3 : caches().l1 / 2;
+  block.panels = std::max(std::min(room / line, max_positions) / panel_width<T>(), Index{1});
   const double budget = static_cast<double>(caches().l2) / 2 / size_of<T>;
   const auto fits = [&] {
     block.window = window_for(conv, block.rows, block.columns);
@@ -193,7 +193,7 @@ class Direct {
                            conv_.inputs * conv_.taps(), packed + p, 0, sums + p, pitch, filters,
                            channels * conv_.taps(), is_last ? positions - p : step, c != 0,
                            c == 0 && data.bias != nullptr ? data.bias + filter : nullptr, offsets},
-                          {width, is_last ? tail : 0, panels});
+                          {width, is_last ? tail : 0, panels, lanes_});
       }
     }
     for (Index m = 0; !in_place && m < filters; ++m) {

@@ -49,6 +49,7 @@ Conv checked_conv(const Shape& x, const Shape& w, const Conv2dOptions& options);
 template <class T>
 struct KeptWeights {
   Kept<T> by_column, winograd_terms, filter_panels;
+  Kept<T> finite_panels;  ///< one element, which is 0 if they hold an infinity or a NaN
 };
 
 /// A call's row-major arguments.

@@ -45,6 +45,8 @@ Implementation<T> pointwise_implementation();
 template <class T>
 Implementation<T> across_filters_implementation();
 template <class T>
+Implementation<T> tap_by_tap_implementation();
+template <class T>
 Implementation<T> across_channels_implementation();
 template <class T>
 Implementation<T> plain_implementation();

@@ -179,8 +179,10 @@ Estimate estimate_stencils(const Conv& conv) {
   const double vectors = rough_product(conv.outputs, conv.y.out, divide_up(conv.x.out, lanes));
   const Window window{shared_phases(conv.y, conv.y.out), shared_phases(conv.x, conv.x.out)};
   const double packing = reads_in_place(conv) ? 0 : packing_cycles<T>(conv, window);
+  // The inputs are read again for each few filters, and a wide load always straddles two lines.
+  const double step = conv.outputs > max_filters && vector_bytes() == cache_line ? 0.72 : 0.55;
   return {nullptr, rough_product(conv.parts(),
-                                 vectors * (0.55 * rough_product(conv.inputs, conv.taps()) + 2) +
+                                 vectors * (step * rough_product(conv.inputs, conv.taps()) + 2) +
                                      rough_product(conv.inputs, packing) + 60)};
 }
 

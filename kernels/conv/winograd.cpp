@@ -122,13 +122,16 @@ class Winograd {
       for (Index t = 0; t < winograd_terms; ++t) {
         const T* const terms = data.w + t * filter_pitch_ + filter * conv_.inputs;
         // The next term, or the first of the next filters.
-        Lookahead<T> next = following_rows(
-            t + 1 < winograd_terms ? terms + filter_pitch_ : terms - t * filter_pitch_,
-            conv_.inputs, t + 1 < winograd_terms ? 0 : filters_, filters_stream_ ? filters_ : 0);
-        multiply_panel<T>({terms, conv_.inputs, inputs.data + t * inputs.term_pitch,
-                           inputs.channel_pitch, products.data + t * products.term_pitch,
-                           products.channel_pitch, products.channels, conv_.inputs,
-                           round_up(count, lanes_), false, nullptr, nullptr, nullptr, &next});
+        Lookahead<T> next(t + 1 < winograd_terms
+                              ? terms + filter_pitch_
+                              : beyond(terms, filters_ * conv_.inputs - t * filter_pitch_),
+                          0, filters_stream_, filters_ * conv_.inputs,
+                          lookahead_steps(filters_, conv_.inputs, 1));
+        multiply_panels<T>(
+            {terms, conv_.inputs, inputs.data + t * inputs.term_pitch, inputs.channel_pitch,
+             products.data + t * products.term_pitch, products.channel_pitch, products.channels,
+             conv_.inputs, round_up(count, lanes_), false, nullptr, nullptr, &next},
+            {round_up(count, lanes_), 0, filters_stream_ ? 8 * inputs.channel_pitch : 0});
       }
       const T* bias = data.bias != nullptr ? data.bias + filter : nullptr;
       for_each_run(group, first, count, products,
@@ -165,8 +168,8 @@ Estimate estimate(const Conv& conv, bool is_prepared) {
   const Index across = divide_up(conv.x.out, 2), rows = conv.batch * divide_up(conv.y.out, 2);
   const double vectors = std::max(rough_product(divide_up(rows * across, lanes)), 1.6);
   const double runs = rough_product(conv.groups, rows, divide_up(across, lanes)) + vectors / 4;
-  return {nullptr, pairs * (vectors * 9.5 + (is_prepared ? 5 : 30)) +
-                       runs * rough_product(70 * conv.inputs + 60 * conv.outputs)};
+  return {nullptr, pairs * (vectors * 10.5 + (is_prepared ? 6 : 36)) +
+                       runs * rough_product(84 * conv.inputs + 72 * conv.outputs)};
 }
 
 template <class T>

@@ -9,41 +9,76 @@
 namespace isakit::kernels {
 namespace {
 
-constexpr Index step = 4 * tile_rows;
-
 /// A few tiles do not repay the copy of a panel that stays in the cache between them.
 template <class T>
 bool repays_packing(const Panel<T>& block, Index width) {
   if (block.b_offsets != nullptr) return block.rows > 2 * tile_rows;
+  if (block.rows <= tile_rows) return false;
   // Rows at a multiple of a large power of two compete for a few of the cache's sets.
   constexpr Index way_bytes = 4096;
   const Index row_bytes =
       std::max(std::gcd(block.b_pitch * size_of<T>, way_bytes), width * size_of<T> + cache_line);
-  const Index most_rows = block.b_ahead != 0 ? 3 * tile_rows : step + tile_rows - 1;
-  return block.rows > most_rows || block.depth * row_bytes > caches().l1;
+  return block.rows > most_unpacked_rows || block.depth * row_bytes > caches().l1;
 }
 
-/// Points `panel`, which starts at column j, to its part of b. The first tile packs that on its
-/// way, if it can.
+/// The columns of a block from `first` on, which are panels of one width.
 template <class T>
-void find_b(Panel<T>& panel, Index j, const Packing<T>& packing, bool is_first, bool is_last) {
-  const Index pitch =
-      panel.columns == packing.width ? packing.width : round_up(panel.columns, vector_lanes<T>());
-  T* const copy = packing.scratch + (packing.ready != nullptr ? 0 : j * panel.depth);
-  if (packing.ready == nullptr && is_first) {
-    panel.b += j;
-    if (pitch == panel.columns || panel.b_offsets != nullptr) {
-      if (!is_last) panel.b_copy = copy;
-      return;
-    }
-    std::fill_n(copy, panel.depth * pitch, T{0});
-    copy_rows<T>({panel.b, panel.b_pitch, copy, pitch, panel.depth, panel.columns});
+class Columns {
+ public:
+  Columns(const Panel<T>& block, const Packing<T>& packing, Index first, Index count, Index width)
+      : block_(block), packing_(packing), first_(first), count_(count), width_(width) {}
+
+  /// Reads b where it lies, and packs it on the way if `copies`.
+  void multiply_in_place(Index row, Index rows, bool copies) const {
+    const Index ahead = packing_.is_streamed ? width_ + per_line<T> - 1 : 8 * block_.b_pitch;
+    multiply_panels<T>(part(row, rows, block_.b + first_, block_.b_pitch, block_.b_offsets,
+                            copies ? nullptr : block_.lookahead),
+                       {width_, width_, ahead, copies ? scratch() : nullptr});
   }
-  panel.b = packing.ready != nullptr ? packing.ready + j * panel.depth : copy;
-  panel.b_pitch = pitch;
-  panel.b_offsets = nullptr;
-  panel.b_ahead = 0;
-}
+
+  void multiply_packed(Index row, Index rows) const {
+    const T* const panels =
+        packing_.ready != nullptr ? packing_.ready + first_ * block_.depth : scratch();
+    const bool is_near = block_.depth * block_.columns * size_of<T> <= caches().l1 * 2 / 3;
+    multiply_panels<T>(part(row, rows, panels, width_, nullptr, block_.lookahead),
+                       {width_, block_.depth * width_, is_near ? 0 : 8 * width_});
+  }
+
+  /// For one panel whose last vector would reach past the end of b.
+  void pack_ragged() const {
+    const Index careful = std::min(divide_up(width_ - count_, block_.b_pitch), block_.depth);
+    const Index whole = block_.depth - careful;
+    const T* const b = block_.b + first_;
+    copy_rows<T>({b, block_.b_pitch, scratch(), width_, whole, width_});
+    std::fill_n(scratch() + whole * width_, careful * width_, T{0});
+    copy_rows<T>({b + whole * block_.b_pitch, block_.b_pitch, scratch() + whole * width_, width_,
+                  careful, count_});
+  }
+
+ private:
+  T* scratch() const { return packing_.scratch + first_ * block_.depth; }
+
+  Panel<T> part(Index row, Index rows, const T* b, Index b_pitch, const Index* b_offsets,
+                Lookahead<T>* lookahead) const {
+    return {block_.a + row * block_.a_pitch,
+            block_.a_pitch,
+            b,
+            b_pitch,
+            block_.c + row * block_.c_pitch + first_,
+            block_.c_pitch,
+            rows,
+            block_.depth,
+            count_,
+            block_.add_to_c,
+            block_.bias != nullptr ? block_.bias + row : nullptr,
+            b_offsets,
+            lookahead};
+  }
+
+  const Panel<T>& block_;
+  const Packing<T>& packing_;
+  Index first_, count_, width_;
+};
 
 template <class T>
 void transpose_tail(const Panel<T>& block, Index first, T* to) {
@@ -59,45 +94,52 @@ template <class T>
 void multiply_block(const Panel<T>& block, const Packing<T>& packing) {
   const Index columns = block.columns - packing.tail;
   T* const tail = packing.scratch + (packing.ready != nullptr ? 0 : columns * block.depth);
-  const bool packs = packing.ready == nullptr && repays_packing(block, packing.width);
+  const Index padded = round_up(columns, vector_lanes<T>());
+  const bool is_ready = packing.ready != nullptr;
+  const bool packs = !is_ready && repays_packing(block, packing.width);
+  const bool overreaches = !is_ready && padded - block.columns > packing.spare;
+  // The last panel goes by itself if it is narrower, or if it cannot be read where it lies.
+  const Index alike =
+      std::min((overreaches ? columns : padded) / packing.width * packing.width, columns);
+  const Columns<T> most(block, packing, 0, alike, packing.width);
+  const Columns<T> last(block, packing, alike, columns - alike, padded - alike);
+  if (overreaches) last.pack_ragged();
+  if (packing.tail != 0) transpose_tail(block, columns, tail);
+
+  // A band's rows of a and c stay in the cache for its last panel and its tail.
+  const Index band = block.depth < 64 ? 96 : 24;
   for (Index i = 0, rows = 0; i < block.rows; i += rows) {
     const Index left = block.rows - i;
-    rows = i == 0 && packs ? std::min(tile_rows, left) : left < step + tile_rows ? left : step;
-    Panel<T> band = block;
-    band.a += i * block.a_pitch;
-    band.c += i * block.c_pitch;
-    if (band.bias != nullptr) band.bias += i;
-    band.rows = rows;
-    Lookahead<T> next_rows =
-        following_rows(band.a, block.a_pitch, rows, std::min(step, left - rows));
-    for (Index j = 0; j < columns; j += packing.width) {
-      Panel<T> panel = band;
-      panel.c += j;
-      panel.columns = std::min(packing.width, columns - j);
-      find_b(panel, j, packing, i == 0, rows == left);
-      if (block.a_pitch == block.depth &&
-          (block.lookahead == nullptr || block.lookahead->tiles == 0))
-        panel.lookahead = &next_rows;
-      multiply_panel(panel);
-    }
+    rows = i == 0 && packs ? tile_rows : left < band + tile_rows ? left : band;
+    const auto take = [&](const Columns<T>& some, bool is_packed) {
+      is_packed || (packs && i != 0) ? some.multiply_packed(i, rows)
+                                     : some.multiply_in_place(i, rows, packs);
+    };
+    if (alike != 0) take(most, is_ready);
+    if (alike != columns) take(last, is_ready || overreaches);
     if (packing.tail == 0) continue;
-    if (i == 0) transpose_tail(block, columns, tail);
-    multiply_by_dots<T>({band.a, band.a_pitch, tail, band.c + columns, band.c_pitch, band.bias,
-                         rows, block.depth, packing.tail, block.add_to_c});
+    multiply_by_dots<T>({block.a + i * block.a_pitch, block.a_pitch, tail, block.depth,
+                         block.c + i * block.c_pitch + columns, block.c_pitch,
+                         block.bias != nullptr ? block.bias + i : nullptr, rows, block.depth,
+                         packing.tail, block.add_to_c});
   }
 }
 
 template <class T>
 double dot_cycles(Index depth) {
-  return rough_product(divide_up(depth, vector_lanes<T>()), 0.8) + 7;
+  return rough_product(divide_up(depth, vector_lanes<T>()),
+                       vector_bytes() == cache_line ? 0.7 : 0.6) +
+         5;
 }
 
 template <class T>
 double row_cycles(Index depth, Index columns, Index tail) {
   const Index lanes = vector_lanes<T>();
   const double vectors = rough_product(divide_up(columns - tail, lanes));
-  const double ragged = (columns - tail) % lanes != 0 ? 8 : 0;
-  return rough_product(depth, std::max(vectors, 1.4)) / 2 + 2 * vectors + ragged +
+  const double ragged = (columns - tail) % lanes != 0 ? 4 : 0;
+  // A narrow tile waits for its broadcasts, the longer the wider they are.
+  const double fewest = vector_bytes() == cache_line ? 2.4 : 1.5;
+  return rough_product(depth, std::max(vectors, fewest)) / 2 + 2 * vectors + ragged +
          rough_product(tail, dot_cycles<T>(depth));
 }
 

@@ -5,143 +5,150 @@ namespace isakit::kernels {
 namespace {
 
 constexpr Index tile_vectors = has_32_registers ? 4 : 2;
+constexpr Index tall_tile_vectors = has_32_registers ? 3 : 1;
 
-constexpr Index narrow_rows = 8;  // of a tile that is one vector wide
-constexpr bool has_masks = !HWY_MEM_OPS_MIGHT_FAULT;
+/// How a tile reads b. `fetching` is `far`, and serves a lookahead too.
+enum class Source { near, far, fetching, listed, copied, listed_and_copied };
 
-enum class Source { pitched, fetching, listed, copied, listed_and_copied };
+template <class T>
+struct Tile {
+  const T* a;
+  const T* b;
+  T* c;
+  const T* bias;
+  T* b_copy;
+  Index b_ahead;
+  Index last_lanes;  ///< that are used of its last vector
+};
+
+template <Index vectors, class T, Index... i, class... V>
+HWY_INLINE void store_tile(const Panel<T>& product, const Tile<T>& tile,
+                           std::integer_sequence<Index, i...>, V... sum) {
+  T* row = nullptr;
+  const auto place = [&](Index number) ISAKIT_INLINE_LAMBDA {
+    if (number % vectors == 0) row = opaque(number == 0 ? tile.c : row + product.c_pitch);
+    return row + number % vectors * lanes<T>();
+  };
+  if (tile.last_lanes == lanes<T>()) {
+    if (product.add_to_c) ((sum = hn::Add(sum, load(place(i)))), ...);
+    return (store(sum, place(i)), ...);
+  }
+  if (product.add_to_c) {
+    ((sum = hn::Add(
+          sum, (i + 1) % vectors != 0 ? load(place(i)) : load_first(place(i), tile.last_lanes))),
+     ...);
+  }
+  (((i + 1) % vectors != 0 ? store(sum, place(i)) : store_first(sum, tile.last_lanes, place(i))),
+   ...);
+}
 
 template <Source source, Index vectors, class T, Index... i, class... V>
-HWY_INLINE void sum_tile(const Panel<T>& tile, std::integer_sequence<Index, i...>, V... sum) {
-  const Index n = lanes<T>();
-  const Index a_pitch = tile.a_pitch, b_pitch = tile.b_pitch, c_pitch = tile.c_pitch;
-  const Index depth = tile.depth, b_ahead = tile.b_ahead != 0 ? tile.b_ahead : 8 * b_pitch;
-  const Index* offsets = tile.b_offsets;
-  const T* a = tile.a;
-  const T* b = tile.b;
-  T* b_copy = tile.b_copy;
-  T* c = tile.c;
+HWY_INLINE void sum_tile(const Panel<T>& product, const Tile<T>& tile,
+                         std::integer_sequence<Index, i...> indices, V... sum) {
   constexpr bool is_listed = source == Source::listed || source == Source::listed_and_copied;
-  constexpr bool fetches = source == Source::fetching || source == Source::copied;
-  const T* upcoming = a;
-  Index upcoming_step = 0;
-  if (Lookahead<T>* ahead = tile.lookahead; fetches && ahead != nullptr && ahead->tiles > 0) {
-    upcoming = std::exchange(ahead->next, beyond(ahead->next, ahead->shift));
-    upcoming_step = ahead->step;
-    --ahead->tiles;
-  }
-
+  constexpr bool fetches = source == Source::fetching;
+  const Index n = lanes<T>();
   if (tile.bias != nullptr) ((sum = splat(tile.bias[i / vectors])), ...);
-  // A shallow tile ends before its own lines could arrive, so it asks for a later tile's.
-  const Index c_ahead = (depth * vectors < 192 ? 4 * per_line<T> : 0) + per_line<T> - 1;
-  ISAKIT_UNROLL
-  for (Index row = 0; row < static_cast<Index>(sizeof...(i)) / vectors; ++row) {
-    ISAKIT_UNROLL
-    for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(c, row * c_pitch + c_ahead + j);
-  }
+  Index done = 0;
+  do {
+    if constexpr (fetches) product.lookahead->advance();
+    const Index end = fetches ? std::min(done + lookahead_depth, product.depth) : product.depth;
 #pragma GCC unroll 2
-  for (Index k = 0; k < depth; ++k) {
-    const T* row = is_listed ? b + offsets[k] : b + k * b_pitch;
-    if constexpr (fetches) prefetch<Cache::second>(upcoming, k * upcoming_step);
-    if constexpr (!is_listed) {
-      ISAKIT_UNROLL
-      for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, b_ahead + j);
+    for (Index k = done; k < end; ++k) {
+      const T* row = tile.b + (is_listed ? product.b_offsets[k] : k * product.b_pitch);
+      if constexpr (!is_listed && source != Source::near) {
+        ISAKIT_UNROLL
+        for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, tile.b_ahead + j);
+      }
+      ((sum = hn::MulAdd(splat(tile.a[i / vectors * product.a_pitch + k]),
+                         load(row + i % vectors * n), sum)),
+       ...);
+      if constexpr (source == Source::copied || source == Source::listed_and_copied) {
+        ISAKIT_UNROLL
+        for (Index j = 0; j < vectors; ++j)
+          store(load(row + j * n), tile.b_copy + (k * vectors + j) * n);
+      }
     }
-    ((sum = hn::MulAdd(splat(a[i / vectors * a_pitch + k]), load(row + i % vectors * n), sum)),
-     ...);
-    if constexpr (source == Source::copied || source == Source::listed_and_copied) {
-      ISAKIT_UNROLL
-      for (Index j = 0; j < vectors; ++j) store(load(row + j * n), b_copy + (k * vectors + j) * n);
-    }
-  }
-  const bool adds = tile.add_to_c;
-  const auto present = hn::FirstN(Tag<T>(), tile.columns - (vectors - 1) * n);
-  const auto finish = [&](Vec<T> total, Index row, Index vector) ISAKIT_INLINE_LAMBDA {
-    T* const to = c + row * c_pitch + vector * n;
-    if (!has_masks || vector + 1 != vectors)
-      return store(adds ? hn::Add(total, load(to)) : total, to);
-    if (adds) total = hn::Add(total, hn::MaskedLoad(present, Tag<T>(), to));
-    hn::BlendedStore(total, present, Tag<T>(), to);
-  };
-  (finish(sum, i / vectors, i % vectors), ...);
+    done = end;
+  } while (fetches && done < product.depth);
+  store_tile<vectors>(product, tile, indices, sum...);
 }
 
 template <Source source, Index vectors, class T, Index... i>
-HWY_INLINE void start_tile(const Panel<T>& tile, std::integer_sequence<Index, i...> indices) {
-  sum_tile<source, vectors>(tile, indices, zero_for<T, i>()...);
+HWY_INLINE void start_tile(const Panel<T>& product, const Tile<T>& tile,
+                           std::integer_sequence<Index, i...> indices) {
+  const Index width = vectors * lanes<T>();
+  const T* line = beyond(tile.c, per_line<T> - 1);
+  ISAKIT_UNROLL
+  for (Index row = 0; row < Index{sizeof...(i)} / vectors; ++row) {
+    ISAKIT_UNROLL
+    for (Index j = 0; j < width; j += per_line<T>) prefetch(line, j);
+    line = opaque(beyond(line, product.c_pitch));
+  }
+  sum_tile<source, vectors>(product, tile, indices, zero_for<T, i>()...);
 }
 
+/// The tiles of the rows from `begin` to `end`, across the panels and then down. The loops are in
+/// here because a shallow tile takes less time than a call.
 template <class T, Source source, Index rows, Index vectors>
-void multiply_tile(const Panel<T>& tile) {
-  start_tile<source, vectors>(tile, Indices<rows * vectors>());
+void multiply_tiles(const Panel<T>& given, const Reading<T>& reading, Index begin, Index end) {
+  const Panel<T> product = given;  // which no store can change
+  const Index n = lanes<T>(), width = vectors * n, panels = divide_up(product.columns, width);
+  const Index last_lanes = product.columns - panels * width + n, b_step = reading.step;
+  for (Index row = begin; row < end; row += rows) {
+    Tile<T> tile{product.a + row * product.a_pitch,
+                 product.b,
+                 product.c + row * product.c_pitch,
+                 product.bias != nullptr ? product.bias + row : nullptr,
+                 reading.copy,
+                 reading.ahead,
+                 n};
+    for (Index left = panels; left > 0; --left) {
+      if (left == 1) tile.last_lanes = last_lanes;
+      start_tile<source, vectors>(product, tile, Indices<rows * vectors>());
+      tile.b = beyond(tile.b, b_step);
+      tile.c = beyond(tile.c, width);
+      tile.b_copy = beyond(tile.b_copy, product.depth * width);
+    }
+  }
 }
 
 template <class T>
-using TileFunction = void (*)(const Panel<T>&);
+using TileFunction = void (*)(const Panel<T>&, const Reading<T>&, Index, Index);
 
 template <class T, Source source, Index rows, Index... v>
 TileFunction<T> tile_of_width(Index vectors, std::integer_sequence<Index, v...>) {
-  static constexpr TileFunction<T> functions[] = {multiply_tile<T, source, rows, v + 1>...};
+  static constexpr TileFunction<T> functions[] = {multiply_tiles<T, source, rows, v + 1>...};
   return functions[vectors - 1];
 }
 
 template <class T, Index rows>
-TileFunction<T> tile_function(const Panel<T>& panel, Index vectors) {
-  constexpr Indices<rows == narrow_rows ? 1 : tile_vectors> widths;
+TileFunction<T> tile_function(const Panel<T>& product, const Reading<T>& reading) {
+  constexpr Indices<(rows > tile_rows ? tall_tile_vectors : tile_vectors)> widths;
+  const Index vectors = reading.width / lanes<T>();
   if constexpr (rows == tile_rows) {
-    if (panel.b_copy != nullptr) {
-      return panel.b_offsets != nullptr
+    if (reading.copy != nullptr) {
+      return product.b_offsets != nullptr
                  ? tile_of_width<T, Source::listed_and_copied, rows>(vectors, widths)
                  : tile_of_width<T, Source::copied, rows>(vectors, widths);
     }
   }
-  if constexpr (rows >= tile_rows) {
-    if (panel.b_offsets == nullptr && panel.lookahead != nullptr && panel.lookahead->tiles > 0)
+  if (product.b_offsets != nullptr) return tile_of_width<T, Source::listed, rows>(vectors, widths);
+  if constexpr (rows == tile_rows || rows == tall_tile_rows) {
+    if (product.lookahead != nullptr && !product.lookahead->is_done())
       return tile_of_width<T, Source::fetching, rows>(vectors, widths);
+    if (reading.ahead == 0) return tile_of_width<T, Source::near, rows>(vectors, widths);
   }
-  return panel.b_offsets != nullptr ? tile_of_width<T, Source::listed, rows>(vectors, widths)
-                                    : tile_of_width<T, Source::pitched, rows>(vectors, widths);
+  return tile_of_width<T, Source::far, rows>(vectors, widths);
 }
 
-/// For a tile that ends inside a vector, where there are no masks.
-template <class T>
-void multiply_ragged(TileFunction<T> multiply, const Panel<T>& tile, Index rows) {
-  constexpr Index pitch = tile_vectors * max_lanes<T>;
-  HWY_ALIGN T sums[narrow_rows * pitch];
-  Panel<T> whole = tile;
-  whole.c = sums;
-  whole.c_pitch = pitch;
-  whole.add_to_c = false;
-  multiply(whole);
-  for (Index row = 0; row < rows; ++row) {
-    T* c = tile.c + row * tile.c_pitch;
-    T* sum = sums + row * pitch;
-    if (tile.add_to_c) {
-      for (Index j = 0; j < tile.columns; ++j) sum[j] += c[j];
-    }
-    copy(sum, tile.columns, c);
-  }
-}
-
-/// Takes as many tiles of this height off `rest` as it has.
+/// Cuts the rows from `begin` on into tiles of this height and less.
 template <Index rows, class T>
-HWY_INLINE void take_tiles(Panel<T>& rest) {
-  if (rest.rows < rows) return;
-  const Index vectors = divide_up(rest.columns, lanes<T>());
-  TileFunction<T> multiply = tile_function<T, rows>(rest, vectors);
-  // Few rows are too few chains to hide the latency, so seven or eight are split evenly.
-  for (;
-       rest.rows >= rows && (rows <= 4 || (rest.rows != 7 && rest.rows != 8) || rest.rows == rows);
-       rest.rows -= rows) {
-    has_masks || rest.columns % lanes<T>() == 0 ? multiply(rest)
-                                                : multiply_ragged(multiply, rest, rows);
-    if (rest.lookahead != nullptr && rest.lookahead->tiles == 0) {
-      rest.lookahead = nullptr;
-      multiply = tile_function<T, rows>(rest, vectors);
-    }
-    rest.a += rows * rest.a_pitch;
-    rest.c += rows * rest.c_pitch;
-    if (rest.bias != nullptr) rest.bias += rows;
+HWY_INLINE void take_tiles(const Panel<T>& product, const Reading<T>& reading, Index begin) {
+  const Index end = begin + rows_in_tiles(product.rows - begin, rows);
+  if (end != begin) tile_function<T, rows>(product, reading)(product, reading, begin, end);
+  if constexpr (rows > 1) {
+    if (end != product.rows) take_tiles<rows - 1>(product, reading, end);
   }
 }
 
@@ -153,34 +160,37 @@ Index panel_width() {
 }
 
 template <class T>
-void multiply_panel(const Panel<T>& panel) {
-  Panel<T> rest = panel;
-  if (panel.columns <= lanes<T>() && panel.b_copy == nullptr) take_tiles<narrow_rows>(rest);
-  take_tiles<tile_rows>(rest);
-  take_tiles<5>(rest);
-  take_tiles<4>(rest);
-  take_tiles<3>(rest);
-  take_tiles<2>(rest);
-  take_tiles<1>(rest);
+Index tall_panel_width() {
+  return tall_tile_vectors * lanes<T>();
 }
 
 template <class T>
-void multiply_panels(const Panel<T>& first, Index count) {
+void multiply_panels(const Panel<T>& product, const Reading<T>& reading) {
+  if (reading.width <= tall_panel_width<T>() && reading.copy == nullptr)
+    return take_tiles<tall_tile_rows>(product, reading, 0);
+  take_tiles<tile_rows>(product, reading, 0);
+}
+
+template <class T>
+void multiply_batch(const Panel<T>& first, Index count) {
   constexpr Index ahead = 2048 / size_of<T>;
   const Index a_size = first.rows * first.a_pitch, b_size = first.depth * first.b_pitch;
+  const Reading<T> reading{first.columns, 0, 8 * first.b_pitch};
   Panel<T> panel = first;
   for (; count > 0;
        --count, panel.a += a_size, panel.b += b_size, panel.c += first.rows * first.c_pitch) {
     for (Index i = 0; i < a_size; i += per_line<T>) prefetch(panel.a, ahead + i);
-    multiply_panel(panel);
+    multiply_panels(panel, reading);
   }
 }
 
 template Index panel_width<float>();
 template Index panel_width<double>();
-template void multiply_panel(const Panel<float>&);
-template void multiply_panel(const Panel<double>&);
-template void multiply_panels(const Panel<float>&, Index);
-template void multiply_panels(const Panel<double>&, Index);
+template Index tall_panel_width<float>();
+template Index tall_panel_width<double>();
+template void multiply_panels(const Panel<float>&, const Reading<float>&);
+template void multiply_panels(const Panel<double>&, const Reading<double>&);
+template void multiply_batch(const Panel<float>&, Index);
+template void multiply_batch(const Panel<double>&, Index);
 
 }  // namespace isakit::kernels

@@ -9,10 +9,11 @@ template <class T>
 struct Dots {
   const T* a;
   Index a_pitch;
-  const T* b_transposed;  ///< without gaps
+  const T* b_transposed;
+  Index b_pitch;
   T* c;
   Index c_pitch;
-  const T* bias;  ///< for each row, or null
+  const T* bias;  ///< for each row, or null, as it must be with add_to_c
   Index rows;
   Index depth;
   Index columns;

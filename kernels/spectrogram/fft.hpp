@@ -10,7 +10,7 @@ namespace isakit::kernels {
 /// A column of cache lines that will be needed after a transform. The hardware cannot follow so
 /// many rows, and a burst of prefetches would stall, so the butterflies fetch them a few at a time.
 template <class T>
-struct Lookahead {
+struct ColumnPrefetcher {
   const T* top;
   Index pitch;
   Index rows;
@@ -52,7 +52,7 @@ class VectorFft {
   }
 
   /// Goes depth first until a transform fits in the nearest cache.
-  static void run(const Fft<T>& fft, T* z, Lookahead<T>& ahead, std::size_t first = 0) {
+  static void run(const Fft<T>& fft, T* z, ColumnPrefetcher<T>& ahead, std::size_t first = 0) {
     constexpr Index cached_bytes = 16384;
     if (first == fft.stages.size()) return;
     const Stage<T>& stage = fft.stages[first];
@@ -66,7 +66,7 @@ class VectorFft {
   }
 
  private:
-  static void pass(const Stage<T>& stage, T* z, Index length, Lookahead<T>& ahead) {
+  static void pass(const Stage<T>& stage, T* z, Index length, ColumnPrefetcher<T>& ahead) {
     switch (stage.radix) {
       case 2:
         return sweep<2>(stage, z, length, ahead);
@@ -85,8 +85,8 @@ class VectorFft {
 
   /// `fixed` is the radix, or 0 for any odd one.
   template <Index fixed>
-  static void sweep(const Stage<T>& stage, T* z, Index length, Lookahead<T>& lookahead) {
-    Lookahead<T> ahead = lookahead;  // a local stays in registers
+  static void sweep(const Stage<T>& stage, T* z, Index length, ColumnPrefetcher<T>& lookahead) {
+    ColumnPrefetcher<T> ahead = lookahead;  // a local stays in registers
     const Index radix = fixed != 0 ? fixed : stage.radix;
     const Index step = stage.span * point;
     const T* twiddles = stage.twiddles.data();

@@ -16,7 +16,7 @@ class Spectra : VectorFft<D> {
  public:
   static void compute(const SpectrogramPlan<T>& plan, const Frames<T>& frames, T* z) {
     load_frames(plan.nfft, frames, z);
-    Lookahead<T> output{frames.out + frames.count - 1, frames.out_pitch, plan.nfft / 2 + 1};
+    ColumnPrefetcher<T> output{frames.out + frames.count - 1, frames.out_pitch, plan.nfft / 2 + 1};
     if (plan.chirp.empty()) {
       Base::run(plan.fft, z, output);
     } else {
@@ -46,7 +46,8 @@ class Spectra : VectorFft<D> {
   }
 
   /// The inverse transform is the forward one between conjugations. Leaves frequencies in order.
-  static void convolve_with_chirp(const SpectrogramPlan<T>& plan, T* z, Lookahead<T>& output) {
+  static void convolve_with_chirp(const SpectrogramPlan<T>& plan, T* z,
+                                  ColumnPrefetcher<T>& output) {
     const Fft<T>& fft = plan.fft;
     T* const second = z + fft.length * point;
     for (Index k = 0; k < plan.points; ++k) {
@@ -131,7 +132,7 @@ void power_of_frame(const SpectrogramPlan<T>& plan, const Frames<T>& frame, T* w
 }
 
 void transform_in_place(const Fft<double>& fft, double* points) {
-  Lookahead<double> nothing{nullptr, 0, 0};
+  ColumnPrefetcher<double> nothing{nullptr, 0, 0};
   VectorFft<hn::CappedTag<double, 1>>::run(fft, points, nothing);
 }
 

@@ -24,8 +24,9 @@ void run(const SpectrogramPlan<T>& plan, const Frames<T>& all) {
   const Index lanes = frames_per_vector<T>();
   const bool together = all.count > 2 && plan.work() * lanes * size_of<T> <= caches().l3;
   const Index step = together ? lanes : 1;
-  const double cost = rough_product(all.count, plan.work(), std::log2(plan.work()), size_of<T>);
-  parallel_for(divide_up(all.count, step), threads_for(0, cost), [&](Index begin, Index end) {
+  const double cycles =
+      rough_product(all.count, plan.work(), std::log2(plan.work()), 1.0 / rough_product(step));
+  parallel_for(divide_up(all.count, step), threads_for(0, cycles), [&](Index begin, Index end) {
     const Scratch work(plan.work() * step * size_of<T>);
     for (Index first = begin * step; first < end * step; first += step) {
       const Frames<T> some{

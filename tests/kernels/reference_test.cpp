@@ -47,15 +47,23 @@ std::string check_conv(Random& random, const Shape& x_shape, const Shape& w_shap
   if (conv.out_count() == 0 || x.count() == 0) return implementation;
   for (const Implementation<T>& each :
        {pointwise_implementation<T>(), across_filters_implementation<T>(),
-        across_channels_implementation<T>(), direct_implementation<T>()}) {
+        tap_by_tap_implementation<T>(), across_channels_implementation<T>(),
+        direct_implementation<T>()}) {
     if (each.estimate(conv, false).refusal != nullptr) continue;
     INFO("forced through " << each.name);
     KeptWeights<T> kept;
-    hold([&](const View<T>& out) {
-      each.offer(conv, threads_for(1e3))
-          .run({x.data(), w.data(), biased ? bias.data() : nullptr, out.data,
-                random.one_in(2) ? &kept : nullptr});
-    });
+    const auto run = [&, is_prepared = random.one_in(2)](T* out) {
+      return each.offer(conv, threads_for(1e3))
+          .run({x.data(), w.data(), biased ? bias.data() : nullptr, out,
+                is_prepared ? &kept : nullptr});
+    };
+    const bool is_finite =
+        std::all_of(w.data(), w.data() + w.count(), [](T value) { return std::isfinite(value); });
+    if (!is_finite && each.name == std::string("tap-by-tap")) {
+      CHECK_FALSE(run(Guarded<T>(random, shape).data()));
+    } else {
+      hold([&](const View<T>& out) { REQUIRE(run(out.data)); });
+    }
   }
   return implementation;
 }
@@ -177,6 +185,36 @@ TEMPLATE_TEST_CASE("conv2d, deep and on small images", "[harness]", float, doubl
   });
 }
 
+TEMPLATE_TEST_CASE("conv2d, of mostly padding", "[harness]", float, double) {
+  for_each_seed([](Random& random) {
+    if (!random.one_in(4)) return;
+    const Index groups = random.pick({1, 1, 2}), taps = random.pick({3, 3, 5, 7});
+    const Index inputs = random.size(taps == 3 ? 200 : 50), dilation = random.between(2, 8);
+    check_conv<TestType>(random,
+                         {random.size(3), groups * inputs, random.size(14), random.size(14)},
+                         {groups * random.size(90), inputs, taps, taps},
+                         {random.pick({1, 1, 2}), taps / 2 * dilation, dilation, groups});
+  });
+}
+
+TEMPLATE_TEST_CASE("conv2d, with an infinite weight that meets only padding", "[harness]", float,
+                   double) {
+  const Shape x_shape{1, 40, 12, 12}, w_shape{32, 40, 5, 5};
+  const Conv2dOptions options{1, 12, 6};
+  REQUIRE(explain<TestType>(x_shape, w_shape, options).implementation == "tap-by-tap");
+  Random random(1);
+  const Guarded<TestType> x(random, x_shape, false), w(random, w_shape, false);
+  w.data()[w.count() - 1] = std::numeric_limits<TestType>::infinity();
+  const Guarded<TestType> out(random, {1, 32, 12, 12});
+  if (GENERATE(false, true)) {
+    PreparedConv2d<TestType>(w.input(), std::nullopt, options)(x.input(), out.view());
+  } else {
+    conv2d(x.input(), w.input(), std::nullopt, out.view(), options);
+  }
+  for (Index at = 0; at < out.count(); ++at)
+    REQUIRE(std::isnan(out.data()[at]) == (at >= 31 * 144));
+}
+
 TEMPLATE_TEST_CASE("conv2d, with many channels", "[harness]", float, double) {
   for_each_seed([](Random& random) {
     if (!random.one_in(4)) return;  // the reference is slow
@@ -202,6 +240,7 @@ TEMPLATE_TEST_CASE("conv2d, through each implementation", "[harness]", float, do
   // Only wide vectors make it worth turning the weights around for one call.
   if (vector_lanes<TestType>() == 16)
     CHECK(taken({1, 3, 48, 48}, {64, 3, 8, 8}, {8}) == "across-filters");
+  CHECK(taken({1, 40, 12, 12}, {32, 40, 5, 5}, {1, 12, 6}) == "tap-by-tap");
   CHECK(taken({1, 64, 3, 3}, {64, 1, 5, 5}, {1, 2, 1, 64}) == "across-channels");
   CHECK(taken({1, 1, 1, 70002}, {1, 1, 1, 70000}) == "plain");
   CHECK(taken({0, 2, 5, 5}, {3, 2, 3, 3}) == "plain");
@@ -247,23 +286,39 @@ TEMPLATE_TEST_CASE("matmul, prepared", "[harness]", float, double) {
   });
 }
 
+/// Holds a product to the reference, unprepared and prepared.
+template <class T>
+void check_product(Random& random, Index m, Index depth, Index n) {
+  INFO(m << "x" << depth << "x" << n);
+  const Guarded<T> a(random, {m, depth}, random.one_in(4)), b(random, {depth, n}, random.one_in(4));
+  std::vector<double> wanted(m * n);
+  for (Index at = 0; at < m * n; ++at)
+    wanted[at] = reference::matmul(a.data(), b.data(), depth, n, at / n, at % n);
+  const PreparedMatmul<T> prepared(b.input());
+  const auto hold = [&](const std::function<void(const View<T>&)>& kernel) {
+    check<T>(random, {m, n}, kernel, [&](Index at) { return wanted[at]; }, rounding<T>(depth));
+  };
+  hold([&](const View<T>& out) { matmul(a.input(), b.input(), out); });
+  hold([&](const View<T>& out) { prepared(a.input(), out); });
+}
+
 TEMPLATE_TEST_CASE("matmul, of a few rows and more than fits a cache", "[harness]", float, double) {
   for_each_seed([](Random& random) {
     if (!random.one_in(16)) return;  // the reference is slow
-    const Index m = random.size(14), n = random.between(200, 2000);
-    const Index depth = 2100000 / size_of<TestType> / n + random.size(70);
-    INFO(m << "x" << depth << "x" << n);
-    const Guarded<TestType> a(random, {m, depth}, false), b(random, {depth, n}, false);
-    const auto wanted = [&](Index at) {
-      return reference::matmul(a.data(), b.data(), depth, n, at / n, at % n);
-    };
-    const PreparedMatmul<TestType> prepared(b.input());
-    check<TestType>(
-        random, {m, n}, [&](const auto& out) { matmul(a.input(), b.input(), out); }, wanted,
-        rounding<TestType>(depth));
-    check<TestType>(
-        random, {m, n}, [&](const auto& out) { prepared(a.input(), out); }, wanted,
-        rounding<TestType>(depth));
+    const Index m = random.one_in(4) ? random.between(28, 34) : random.size(14),
+                n = random.between(200, 2000);
+    check_product<TestType>(random, m, 2100000 / size_of<TestType> / n + random.size(70), n);
+  });
+}
+
+TEMPLATE_TEST_CASE("matmul, tall and shallow or thin", "[harness]", float, double) {
+  for_each_seed([](Random& random) {
+    if (random.one_in(4))
+      check_product<TestType>(random, random.size(300), random.size(12), random.size(900));
+    if (random.one_in(4))
+      check_product<TestType>(random, random.size(200), random.size(400), random.size(20));
+    if (random.one_in(8))
+      check_product<TestType>(random, random.size(20), 4000 + random.size(5000), random.size(9));
   });
 }
 

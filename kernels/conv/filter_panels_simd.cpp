@@ -1,31 +1,15 @@
 #include "kernels/common/columns.hpp"
-#include "kernels/conv/across_filters.hpp"
+#include "kernels/conv/filter_panels.hpp"
 #include "kernels/matmul/panel.hpp"
 #include "kernels/transpose/transpose.hpp"
 
 namespace isakit::kernels {
 namespace {
 
-constexpr Index chunk = 8;  // steps of the depth between prefetches
-
-/// Spreads the loading of the next weights over the sums with these.
-template <class T>
-struct Fetcher {
-  RowPrefetcher<T> lines;
-  Index left;
-  Index rate;
-
-  HWY_INLINE void advance() {
-    if (left <= 0) return;
-    left -= rate;
-    for (Index i = 0; i < rate; ++i) lines.next_line();
-  }
-};
-
 template <Index vectors, class T, Index... i, class... V>
-HWY_INLINE void sum_tile(const FilterPanel<T>& panel, Index first, Fetcher<T>& fetcher,
+HWY_INLINE void sum_tile(const FilterSums<T>& panel, Index first,
                          std::integer_sequence<Index, i...>, V... sum) {
-  constexpr Index rows = sizeof...(i) / vectors;
+  constexpr Index rows = sizeof...(i) / vectors, chunk = filter_lookahead_depth;
   const Index n = lanes<T>();
   const T* inputs[rows];
   ISAKIT_UNROLL
@@ -46,7 +30,7 @@ HWY_INLINE void sum_tile(const FilterPanel<T>& panel, Index first, Fetcher<T>& f
     ((sum = hn::MulAdd(splat(inputs[i / vectors][at]), load(row + i % vectors * n), sum)), ...);
   };
   for (; end - tap >= chunk; tap += chunk, weights += chunk * vectors * n) {
-    fetcher.advance();
+    panel.lookahead.advance();
 #pragma GCC unroll 1  // unrolled, the prefetches would all be issued at once
     for (Index k = 0; k < chunk; ++k) step(k);
   }
@@ -56,37 +40,30 @@ HWY_INLINE void sum_tile(const FilterPanel<T>& panel, Index first, Fetcher<T>& f
 }
 
 template <Index vectors, class T, Index... i>
-HWY_NOINLINE void run_tile(const FilterPanel<T>& panel, Index first, Fetcher<T>& fetcher,
+HWY_NOINLINE void run_tile(const FilterSums<T>& panel, Index first,
                            std::integer_sequence<Index, i...> indices) {
-  sum_tile<vectors>(panel, first, fetcher, indices, zero_for<T, i>()...);
+  sum_tile<vectors>(panel, first, indices, zero_for<T, i>()...);
 }
 
 /// Tiles of six positions, and then of four, so that at most one position is summed twice.
 template <Index vectors, class T>
-void run_tiles(const FilterPanel<T>& panel, Fetcher<T>& fetcher) {
+void run_tiles(const FilterSums<T>& panel) {
   if constexpr (vectors > 1) {
-    if (panel.pitch < vectors * lanes<T>()) return run_tiles<vectors - 1>(panel, fetcher);
+    if (panel.pitch < vectors * lanes<T>()) return run_tiles<vectors - 1>(panel);
   }
   static_assert(tile_rows == 6);
   const Index fours = (round_up(panel.count, tile_rows) - panel.count) / 2;
   Index first = 0;
   for (; first + 4 * fours < panel.count; first += tile_rows)
-    run_tile<vectors>(panel, first, fetcher, Indices<tile_rows * vectors>());
-  for (; first < panel.count; first += 4)
-    run_tile<vectors>(panel, first, fetcher, Indices<4 * vectors>());
+    run_tile<vectors>(panel, first, Indices<tile_rows * vectors>());
+  for (; first < panel.count; first += 4) run_tile<vectors>(panel, first, Indices<4 * vectors>());
 }
 
 }  // namespace
 
 template <class T>
-void multiply_filters(const FilterPanel<T>& panel) {
-  const Transfer<T>& next = panel.upcoming;
-  const Index lines = next.rows * divide_up(next.columns, per_line<T>);
-  const Index chunks = divide_up(panel.count, tile_rows) * divide_up(panel.depth, chunk);
-  Fetcher<T> fetcher{{next.from, next.from_pitch, next.columns},
-                     lines,
-                     std::min(divide_up(lines, chunks), 2 * chunk)};
-  run_tiles<has_32_registers ? 4 : 2>(panel, fetcher);
+void multiply_filters(const FilterSums<T>& panel) {
+  run_tiles<has_32_registers ? 4 : 2>(panel);
 }
 
 template <class T>
@@ -106,8 +83,8 @@ void pack_filters(const Transfer<T>& filters) {
   }
 }
 
-template void multiply_filters(const FilterPanel<float>&);
-template void multiply_filters(const FilterPanel<double>&);
+template void multiply_filters(const FilterSums<float>&);
+template void multiply_filters(const FilterSums<double>&);
 template void pack_filters(const Transfer<float>&);
 template void pack_filters(const Transfer<double>&);
 
