@@ -96,7 +96,7 @@ class AcrossFilters {
     return round_up(block_.images * channels_ * window_.channel(), per_line<T> * vector_lanes<T>());
   }
   Index weights_size() const { return channels_ * conv_.taps() * width_; }
-  Index panel_sums() const { return (block_.positions() + tile_rows) * width_; }
+  Index panel_sums() const { return block_.positions() * width_; }
   Index sums_size() const { return (is_shallow() ? 1 : block_.filters / width_) * panel_sums(); }
 
   Index tasks(const Block& block) const {

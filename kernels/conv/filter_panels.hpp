@@ -51,7 +51,7 @@ struct FilterSums {
   Index pitch;       ///< whole vectors
   const T* start;    ///< what each filter's chain starts from
   bool add_to_sums;
-  T* sums;  ///< [count][pitch], and room for a tile more
+  T* sums;  ///< [count][pitch]
   Lookahead<T>& lookahead;
 };
 

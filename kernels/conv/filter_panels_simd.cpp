@@ -13,8 +13,7 @@ HWY_INLINE void sum_tile(const FilterSums<T>& panel, Index first,
   const Index n = lanes<T>();
   const T* inputs[rows];
   ISAKIT_UNROLL
-  for (Index r = 0; r < rows; ++r)
-    inputs[r] = panel.inputs + panel.positions[std::min(first + r, panel.count - 1)];
+  for (Index r = 0; r < rows; ++r) inputs[r] = opaque(panel.inputs + panel.positions[first + r]);
   T* const sums = panel.sums + first * vectors * n;
   ((sum = load(panel.start + i % vectors * n)), ...);
   for (Index j = 0; j < rows * vectors * n; j += per_line<T>) prefetch(sums, j);
@@ -24,8 +23,10 @@ HWY_INLINE void sum_tile(const FilterSums<T>& panel, Index first,
   const Index* const end = tap + panel.depth;
   const auto step = [&](Index k) ISAKIT_INLINE_LAMBDA {
     const T* const row = weights + k * vectors * n;
-    ISAKIT_UNROLL
-    for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, chunk * vectors * n + j);
+    if constexpr (rows <= tile_rows) {  // a taller tile has no loads to spare
+      ISAKIT_UNROLL
+      for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, chunk * vectors * n + j);
+    }
     const Index at = tap[k];
     ((sum = hn::MulAdd(splat(inputs[i / vectors][at]), load(row + i % vectors * n), sum)), ...);
   };
@@ -45,25 +46,29 @@ HWY_NOINLINE void run_tile(const FilterSums<T>& panel, Index first,
   sum_tile<vectors>(panel, first, indices, zero_for<T, i>()...);
 }
 
-/// Tiles of six positions, and then of four, so that at most one position is summed twice.
-template <Index vectors, class T>
-void run_tiles(const FilterSums<T>& panel) {
-  if constexpr (vectors > 1) {
-    if (panel.pitch < vectors * lanes<T>()) return run_tiles<vectors - 1>(panel);
+template <Index vectors, Index rows, class T>
+void run_tiles(const FilterSums<T>& panel, Index first) {
+  for (const Index end = first + rows_in_tiles(panel.count - first, rows); first < end;
+       first += rows)
+    run_tile<vectors>(panel, first, Indices<rows * vectors>());
+  if constexpr (rows > 1) {
+    if (first != panel.count) run_tiles<vectors, rows - 1>(panel, first);
   }
-  static_assert(tile_rows == 6);
-  const Index fours = (round_up(panel.count, tile_rows) - panel.count) / 2;
-  Index first = 0;
-  for (; first + 4 * fours < panel.count; first += tile_rows)
-    run_tile<vectors>(panel, first, Indices<tile_rows * vectors>());
-  for (; first < panel.count; first += 4) run_tile<vectors>(panel, first, Indices<4 * vectors>());
+}
+
+template <Index vectors, class T>
+void run_width(const FilterSums<T>& panel) {
+  if constexpr (vectors > 1) {
+    if (panel.pitch < vectors * lanes<T>()) return run_width<vectors - 1>(panel);
+  }
+  run_tiles<vectors, vectors <= (has_32_registers ? 3 : 1) ? tall_tile_rows : tile_rows>(panel, 0);
 }
 
 }  // namespace
 
 template <class T>
 void multiply_filters(const FilterSums<T>& panel) {
-  run_tiles<has_32_registers ? 4 : 2>(panel);
+  run_width<has_32_registers ? 4 : 2>(panel);
 }
 
 template <class T>

@@ -18,8 +18,21 @@ bool repays_packing(const Panel<T>& block, Index width) {
   constexpr Index way_bytes = 4096;
   const Index row_bytes =
       std::max(std::gcd(block.b_pitch * size_of<T>, way_bytes), width * size_of<T> + cache_line);
-  return block.rows > most_unpacked_rows || block.depth * row_bytes > caches().l1;
+  return block.rows > most_unpacked_rows() || block.depth * row_bytes > caches().l1;
 }
+
+/// The CPU prefetches long rows well enough by itself, and a narrow product leaves no time for it.
+template <class T>
+bool repays_fetching_a(const Panel<T>& block) {
+  return block.a_pitch == block.depth && block.columns > panel_width<T>() &&
+         exceeds_caches(block.rows * block.depth * size_of<T>);
+}
+
+template <class T>
+struct Rows {
+  Index first, count;
+  Lookahead<T>* lookahead;  ///< what is prefetched in their time
+};
 
 /// The columns of a block from `first` on, which are panels of one width.
 template <class T>
@@ -29,18 +42,17 @@ class Columns {
       : block_(block), packing_(packing), first_(first), count_(count), width_(width) {}
 
   /// Reads b where it lies, and packs it on the way if `copies`.
-  void multiply_in_place(Index row, Index rows, bool copies) const {
+  void multiply_in_place(const Rows<T>& rows, bool copies) const {
     const Index ahead = packing_.is_streamed ? width_ + per_line<T> - 1 : 8 * block_.b_pitch;
-    multiply_panels<T>(part(row, rows, block_.b + first_, block_.b_pitch, block_.b_offsets,
-                            copies ? nullptr : block_.lookahead),
+    multiply_panels<T>(part(rows, block_.b + first_, block_.b_pitch, block_.b_offsets),
                        {width_, width_, ahead, copies ? scratch() : nullptr});
   }
 
-  void multiply_packed(Index row, Index rows) const {
+  void multiply_packed(const Rows<T>& rows) const {
     const T* const panels =
         packing_.ready != nullptr ? packing_.ready + first_ * block_.depth : scratch();
     const bool is_near = block_.depth * block_.columns * size_of<T> <= caches().l1 * 2 / 3;
-    multiply_panels<T>(part(row, rows, panels, width_, nullptr, block_.lookahead),
+    multiply_panels<T>(part(rows, panels, width_, nullptr),
                        {width_, block_.depth * width_, is_near ? 0 : 8 * width_});
   }
 
@@ -58,21 +70,20 @@ class Columns {
  private:
   T* scratch() const { return packing_.scratch + first_ * block_.depth; }
 
-  Panel<T> part(Index row, Index rows, const T* b, Index b_pitch, const Index* b_offsets,
-                Lookahead<T>* lookahead) const {
-    return {block_.a + row * block_.a_pitch,
+  Panel<T> part(const Rows<T>& rows, const T* b, Index b_pitch, const Index* b_offsets) const {
+    return {block_.a + rows.first * block_.a_pitch,
             block_.a_pitch,
             b,
             b_pitch,
-            block_.c + row * block_.c_pitch + first_,
+            block_.c + rows.first * block_.c_pitch + first_,
             block_.c_pitch,
-            rows,
+            rows.count,
             block_.depth,
             count_,
             block_.add_to_c,
-            block_.bias != nullptr ? block_.bias + row : nullptr,
+            block_.bias != nullptr ? block_.bias + rows.first : nullptr,
             b_offsets,
-            lookahead};
+            rows.lookahead};
   }
 
   const Panel<T>& block_;
@@ -90,10 +101,14 @@ void transpose_tail(const Panel<T>& block, Index first, T* to) {
 
 }  // namespace
 
+// Where b lies, a vector of a whole line nearly always straddles two.
+Index most_unpacked_rows() {
+  return vector_bytes() == cache_line ? 3 * tile_rows : 5 * tile_rows - 1;
+}
+
 template <class T>
 void multiply_block(const Panel<T>& block, const Packing<T>& packing) {
   const Index columns = block.columns - packing.tail;
-  T* const tail = packing.scratch + (packing.ready != nullptr ? 0 : columns * block.depth);
   const Index padded = round_up(columns, vector_lanes<T>());
   const bool is_ready = packing.ready != nullptr;
   const bool packs = !is_ready && repays_packing(block, packing.width);
@@ -104,16 +119,26 @@ void multiply_block(const Panel<T>& block, const Packing<T>& packing) {
   const Columns<T> most(block, packing, 0, alike, packing.width);
   const Columns<T> last(block, packing, alike, columns - alike, padded - alike);
   if (overreaches) last.pack_ragged();
+  T* const tail = packing.scratch + (is_ready ? 0 : columns * block.depth);
   if (packing.tail != 0) transpose_tail(block, columns, tail);
 
   // A band's rows of a and c stay in the cache for its last panel and its tail.
   const Index band = block.depth < 64 ? 96 : 24;
+  const bool fetches_a = repays_fetching_a(block);
   for (Index i = 0, rows = 0; i < block.rows; i += rows) {
     const Index left = block.rows - i;
     rows = i == 0 && packs ? tile_rows : left < band + tile_rows ? left : band;
+    Lookahead<T> next_band;
+    if (fetches_a) {
+      next_band = {block.a + (i + rows) * block.depth, 0, 1,
+                   std::min(band, left - rows) * block.depth,
+                   lookahead_steps(rows, block.depth, columns / packing.width)};
+    }
+    const bool fetches_b = block.lookahead != nullptr && !block.lookahead->is_done();
+    const Rows<T> some_rows{i, rows, fetches_b ? block.lookahead : &next_band};
     const auto take = [&](const Columns<T>& some, bool is_packed) {
-      is_packed || (packs && i != 0) ? some.multiply_packed(i, rows)
-                                     : some.multiply_in_place(i, rows, packs);
+      is_packed || (packs && i != 0) ? some.multiply_packed(some_rows)
+                                     : some.multiply_in_place(some_rows, packs);
     };
     if (alike != 0) take(most, is_ready);
     if (alike != columns) take(last, is_ready || overreaches);

@@ -7,7 +7,7 @@
 namespace isakit::kernels {
 
 /// More rows of a than this always repay packing b.
-constexpr Index most_unpacked_rows = 5 * tile_rows - 1;
+Index most_unpacked_rows();
 
 template <class T>
 struct Packing {

@@ -13,7 +13,7 @@ namespace {
 /// once.
 template <class T>
 bool is_streamed(const Batch<T>& batch) {
-  return !batch.is_prepared() && batch.m <= most_unpacked_rows;
+  return !batch.is_prepared() && batch.m <= most_unpacked_rows();
 }
 
 /// The fewer rows a has, the more of the time goes into reading b, which is fastest along few rows.
@@ -47,23 +47,21 @@ class ByPanels {
         width_(even_block(columns_, widest_panel(batch), lanes_)),
         blocks_(choose_blocks()) {}
 
-  Index bytes_per_thread() const {
-    return chain_ * ((batch_.is_prepared() ? 0 : blocks_.run) + lanes_) * size_of<T>;
-  }
+  Index bytes_per_thread() const { return (sums_size() + packed_size()) * size_of<T>; }
 
   void run() const {
     const T* const ready = ready_panels();
     const Index across = divide_up(columns_, blocks_.columns),
                 down = divide_up(batch_.m, blocks_.rows);
     parallel_for(batch_.count * down * across, threads_, [&](Index begin, Index end) {
-      const Scratch packed(bytes_per_thread());
+      const Scratch scratch(bytes_per_thread());
       for (Index task = begin; task < end; ++task) {
         Index number = task;
         const Index column = next_digit(number, across) * blocks_.columns;
         const Index row = next_digit(number, down) * blocks_.rows;
         run_task({batch_.matrix(number, row), std::min(blocks_.rows, batch_.m - row), column,
                   std::min(column + blocks_.columns, columns_), ready},
-                 packed.as<T>());
+                 scratch.as<T>());
       }
     });
   }
@@ -78,6 +76,17 @@ class ByPanels {
     Index rows, first_column, end_column;
     const T* ready;
   };
+
+  Index packed_size() const { return chain_ * ((batch_.is_prepared() ? 0 : blocks_.run) + lanes_); }
+  Index sums_pitch() const { return round_up(blocks_.columns + tail_, per_line<T>); }
+  /// A task that adds to its part of c many times does so in lines of its own, since those at the
+  /// ends of its rows are another thread's too.
+  Index sums_size() const {
+    const bool pays =
+        batch_.k > 2 * chain_ && threads_ > 1 && blocks_.columns < columns_ &&
+        rough_product(blocks_.rows, sums_pitch(), size_of<T>) <= rough_product(caches().l2, 0.3);
+    return pays ? blocks_.rows * sums_pitch() : 0;
+  }
 
   Index depth_at(Index k) const { return std::min(chain_, batch_.k - k); }
   /// Among the ready panels, which follow each other for each step of the depth.
@@ -136,8 +145,9 @@ class ByPanels {
   /// For the run after the one at (k, j). A few rows leave no time to fetch it in, and are better
   /// served by the CPU's own prefetching.
   Lookahead<T> lookahead(const Task& task, Index k, Index j) const {
-    if (batch_.m <= most_unpacked_rows || batch_.bytes() < rough_product(caches().l2, 0.75))
-      return {};
+    const bool is_far =
+        rough_product(batch_.count, batch_.b_bytes()) > rough_product(caches().l2, 0.75);
+    if (batch_.m <= most_unpacked_rows() || !is_far) return {};
     const Index steps = lookahead_steps(task.rows - tile_rows, depth_at(k), blocks_.run / width_);
     j += blocks_.run;
     if (j >= task.end_column) {
@@ -150,8 +160,12 @@ class ByPanels {
     return {beyond(task.at.b, k * batch_.n + j), batch_.n, depth_at(k), columns, steps};
   }
 
-  void run_task(const Task& task, T* packed) const {
+  void run_task(const Task& task, T* scratch) const {
     const Factors<T>& at = task.at;
+    T* const packed = scratch + sums_size();
+    T* const c = at.c + task.first_column;
+    T* const sums = packed != scratch ? scratch : c;
+    const Index pitch = packed != scratch ? sums_pitch() : batch_.n;
     const Index n = batch_.n, b_left = batch_.b_end() - at.b;
     for (Index k = 0; k < batch_.k; k += chain_) {
       for (Index j = task.first_column; j < task.end_column; j += blocks_.run) {
@@ -159,13 +173,17 @@ class ByPanels {
         const bool is_last = stop == columns_;
         const Index end = is_last ? n : stop, depth = depth_at(k);
         Lookahead<T> next = lookahead(task, k, j);
-        multiply_block<T>({at.a + k, batch_.k, at.b + k * n + j, n, at.c + j, n, task.rows, depth,
-                           end - j, k != 0, k == 0 ? at.bias : nullptr, nullptr, &next},
-                          {width_, is_last ? tail_ : 0, packed, b_left - (k + depth - 1) * n - end,
-                           task.ready != nullptr ? task.ready + panel_start(k, j) : nullptr,
-                           is_streamed(batch_)});
+        multiply_block<T>(
+            {at.a + k, batch_.k, at.b + k * n + j, n, sums + (j - task.first_column), pitch,
+             task.rows, depth, end - j, k != 0, k == 0 ? at.bias : nullptr, nullptr, &next},
+            {width_, is_last ? tail_ : 0, packed, b_left - (k + depth - 1) * n - end,
+             task.ready != nullptr ? task.ready + panel_start(k, j) : nullptr,
+             is_streamed(batch_)});
       }
     }
+    if (sums == c) return;
+    const Index end = task.end_column == columns_ ? n : task.end_column;
+    copy_rows<T>({sums, pitch, c, n, task.rows, end - task.first_column});
   }
 
   const Batch<T>& batch_;
