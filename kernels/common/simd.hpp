@@ -43,6 +43,10 @@ using Vec = hn::Vec<Tag<T>>;
 
 constexpr bool has_32_registers = HWY_ARCH_ARM_A64 || HWY_TARGET <= HWY_AVX3;
 
+/// How many vectors wide the sums of six rows, and of eight, can be and still fit in the registers.
+constexpr Index tile_vectors = has_32_registers ? 4 : 2,
+                tall_tile_vectors = has_32_registers ? 3 : 1;
+
 template <class T>
 constexpr Index max_lanes = HWY_LANES(T);
 

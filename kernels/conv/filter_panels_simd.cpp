@@ -1,6 +1,6 @@
 #include "kernels/common/columns.hpp"
 #include "kernels/conv/filter_panels.hpp"
-#include "kernels/matmul/panel.hpp"
+#include "kernels/conv/filter_tiles.hpp"
 #include "kernels/transpose/transpose.hpp"
 
 namespace isakit::kernels {
@@ -40,35 +40,19 @@ HWY_INLINE void sum_tile(const FilterSums<T>& panel, Index first,
   (store(sum, sums + i * n), ...);
 }
 
-template <Index vectors, class T, Index... i>
-HWY_NOINLINE void run_tile(const FilterSums<T>& panel, Index first,
-                           std::integer_sequence<Index, i...> indices) {
-  sum_tile<vectors>(panel, first, indices, zero_for<T, i>()...);
-}
-
-template <Index vectors, Index rows, class T>
-void run_tiles(const FilterSums<T>& panel, Index first) {
-  for (const Index end = first + rows_in_tiles(panel.count - first, rows); first < end;
-       first += rows)
-    run_tile<vectors>(panel, first, Indices<rows * vectors>());
-  if constexpr (rows > 1) {
-    if (first != panel.count) run_tiles<vectors, rows - 1>(panel, first);
+struct Tile {
+  template <Index vectors, class T, Index... i>
+  static HWY_NOINLINE void run(const FilterSums<T>& panel, Index first,
+                               std::integer_sequence<Index, i...> indices) {
+    sum_tile<vectors>(panel, first, indices, zero_for<T, i>()...);
   }
-}
-
-template <Index vectors, class T>
-void run_width(const FilterSums<T>& panel) {
-  if constexpr (vectors > 1) {
-    if (panel.pitch < vectors * lanes<T>()) return run_width<vectors - 1>(panel);
-  }
-  run_tiles<vectors, vectors <= (has_32_registers ? 3 : 1) ? tall_tile_rows : tile_rows>(panel, 0);
-}
+};
 
 }  // namespace
 
 template <class T>
 void multiply_filters(const FilterSums<T>& panel) {
-  run_width<has_32_registers ? 4 : 2>(panel);
+  run_tiles<Tile>(panel, panel.count, panel.pitch / lanes<T>());
 }
 
 template <class T>

@@ -28,6 +28,21 @@ Inside reached(const Axis& axis, Index tap, Index first, Index count) {
   return inside(axis, separate_phases(axis, count), tap, first);
 }
 
+/// Along an axis: the taps that meet the image at all, and how often they do together.
+struct Meetings {
+  double taps = 0, count = 0;
+};
+
+Meetings meetings(const Axis& axis) {
+  Meetings all;
+  for (Index tap = 0; tap < axis.taps; ++tap) {
+    const Index count = reached(axis, tap, 0, axis.out).count;
+    all.taps += count != 0;
+    all.count += rough_product(count);
+  }
+  return all;
+}
+
 template <class T>
 Index channel_step(const Conv& conv, Index width) {
   return even_block(conv.inputs,
@@ -41,7 +56,9 @@ class TapByTap {
       : conv_(conv),
         threads_(threads),
         panels_(conv),
-        channels_(channel_step<T>(conv, panels_.width())) {
+        channels_(channel_step<T>(conv, panels_.width())),
+        taps_per_output_(meetings(conv.y).count * meetings(conv.x).count /
+                         rough_product(conv.out_plane())) {
     const Index positions = caches().l2 / 6 / size_of<T> / panels_.width();
     rows_ = even_block(conv.y.out, positions / conv.x.out);
     images_ = rows_ < conv.y.out ? 1 : even_block(conv.batch, positions / conv.out_plane());
@@ -54,8 +71,7 @@ class TapByTap {
   }
 
   Index bytes_per_thread() const {
-    return (weights_size() + positions() * panels_.width()) * size_of<T> +
-           2 * positions() * size_of<Index>;
+    return lists_bytes() + (weights_size() + positions() * panels_.width()) * size_of<T>;
   }
   Index shared_bytes() const {
     return conv_.parts() * conv_.inputs * conv_.in_plane() * size_of<T>;
@@ -71,7 +87,7 @@ class TapByTap {
     parallel_for(tasks(), threads_, [&](Index begin, Index end) {
       const Scratch scratch(bytes_per_thread());
       for (Index task = begin; task < end && finite; ++task) {
-        if (!run_block(shared, block_of(task), scratch.as<T>())) finite = false;
+        if (!run_block(shared, block_of(task), scratch)) finite = false;
       }
     });
     return finite;
@@ -90,6 +106,7 @@ class TapByTap {
   };
 
   Index positions() const { return images_ * rows_ * conv_.x.out; }
+  Index lists_bytes() const { return round_up(2 * positions() * size_of<Index>, cache_line); }
   Index weights_size() const { return channels_ * conv_.taps() * panels_.width(); }
   Index tasks() const {
     return conv_.groups * divide_up(conv_.outputs, panels_.width()) *
@@ -166,13 +183,24 @@ class TapByTap {
     }
   }
 
-  bool run_block(const Shared& shared, const Block& block, T* scratch) const {
+  /// For the weights that follow those of `part`.
+  Lookahead<T> look_beyond(const Shared& shared, const Block& block, Part part) const {
+    const double met = rough_product(block.images, block.rows, conv_.x.out, taps_per_output_);
+    const Index steps =
+        static_cast<Index>(met) / tile_rows * divide_up(part.channels, tap_lookahead_depth);
+    part.channel += part.channels;
+    if (part.channel == conv_.inputs) part.channel = 0, part.filter += panels_.width();
+    if (part.filter >= conv_.outputs) return {};
+    part.channels = std::min(channels_, conv_.inputs - part.channel);
+    return panels_.lookahead(shared.data.w, shared.ready, part, steps);
+  }
+
+  bool run_block(const Shared& shared, const Block& block, const Scratch& scratch) const {
     const Operands<T>& data = shared.data;
     const Index pitch = panels_.pitch_at(block.filter), per_image = block.rows * conv_.x.out;
     const Index filters = std::min(panels_.width(), conv_.outputs - block.filter);
-    Index* const lists =
-        reinterpret_cast<Index*>(scratch + weights_size() + positions() * panels_.width());
-    T* const sums = scratch + weights_size();
+    T* const own_weights = scratch.as<T>() + lists_bytes() / size_of<T>;
+    T* const sums = own_weights + weights_size();
     std::fill_n(sums, pitch, T{0});
     if (data.bias != nullptr)
       std::copy_n(data.bias + block.group * conv_.outputs + block.filter, filters, sums);
@@ -181,19 +209,11 @@ class TapByTap {
     for (Index c = 0; c < conv_.inputs; c += channels_) {
       const Part part{block.group, block.filter, c, std::min(channels_, conv_.inputs - c)};
       const T* const weights = shared.ready != nullptr ? panels_.find(shared.ready, part)
-                                                       : panels_.pack(data.w, part, scratch);
+                                                       : panels_.pack(data.w, part, own_weights);
       if (shared.ready == nullptr && !are_finite(weights, part.channels * conv_.taps() * pitch))
         return false;
-      Lookahead<T> lookahead;
-      Part next{block.group, block.filter, c + part.channels, 0};
-      if (next.channel == conv_.inputs) next.channel = 0, next.filter += panels_.width();
-      next.channels = std::min(channels_, conv_.inputs - next.channel);
-      if (next.filter < conv_.outputs)
-        lookahead =
-            panels_.lookahead(data.w, shared.ready, next,
-                              divide_up(block.images * per_image * conv_.taps() / 3, tile_rows) *
-                                  divide_up(part.channels, tap_lookahead_depth));
-      add_taps(shared, block, part, weights, lookahead, sums, lists);
+      Lookahead<T> lookahead = look_beyond(shared, block, part);
+      add_taps(shared, block, part, weights, lookahead, sums, scratch.as<Index>());
     }
     for (Index image = 0; image < block.images; ++image) {
       const Index part = (block.image + image) * conv_.groups + block.group;
@@ -207,31 +227,17 @@ class TapByTap {
   Conv conv_;
   int threads_;
   FilterPanels<T> panels_;
-  Index channels_;  ///< at a time. The only one that changes the rounding
+  Index channels_;          ///< at a time. The only one that changes the rounding
+  double taps_per_output_;  ///< that lie inside the image
   Index images_, rows_;
 };
-
-/// Along an axis: the taps that meet the image at all, and how often they do together.
-struct Meetings {
-  double taps = 0, count = 0;
-};
-
-Meetings meetings(const Axis& axis) {
-  Meetings all;
-  for (Index tap = 0; tap < axis.taps; ++tap) {
-    const Index count = reached(axis, tap, 0, axis.out).count;
-    all.taps += count != 0;
-    all.count += rough_product(count);
-  }
-  return all;
-}
 
 template <class T>
 Estimate estimate(const Conv& conv, bool is_prepared) {
   if (conv.taps() > max_taps || conv.x.out > max_columns)
     return {"the filter or the rows are too large for the scratch"};
-  if (rough_product(conv.parts(), conv.inputs, conv.in_plane(), size_of<T>) > max_input_bytes)
-    return {"the input is too large for the scratch"};
+  const double inputs = rough_product(conv.parts(), conv.inputs, conv.in_plane());
+  if (inputs * size_of<T> > max_input_bytes) return {"the input is too large for the scratch"};
   const Meetings down = meetings(conv.y), across = meetings(conv.x);
   const FilterPanels<T> panels(conv);
   const double vectors = rough_product(divide_up(conv.outputs, vector_lanes<T>()));
@@ -246,10 +252,9 @@ Estimate estimate(const Conv& conv, bool is_prepared) {
   const double sums =
       met * (rough_product(conv.inputs, step) + steps * (3 * vectors + 6 * panel_count)) +
       taps * steps * panel_count * 60 + positions * 10 * vectors;
-  return {nullptr, (rough_product(conv.groups, sums + weights + 300 +
-                                                   rough_product(conv.batch, conv.inputs,
-                                                                 conv.in_plane(), 0.5)) +
-                    1000)};
+  // A copy that leaves the caches is slow, the more so since its pages are new in each call.
+  const double transposing = inputs * (inputs * size_of<T> > 4e6 ? 3 : 0.5);
+  return {nullptr, rough_product(conv.groups, sums + weights + 300) + transposing + 1000};
 }
 
 template <class T>

@@ -1,6 +1,6 @@
 #include "kernels/common/simd.hpp"
+#include "kernels/conv/filter_tiles.hpp"
 #include "kernels/conv/tap_by_tap.hpp"
-#include "kernels/matmul/panel.hpp"
 
 namespace isakit::kernels {
 namespace {
@@ -24,10 +24,9 @@ HWY_INLINE void sum_tile(const TapSums<T>& job, Index first, std::integer_sequen
     end = job.lookahead.is_done() ? channels : std::min(done + tap_lookahead_depth, channels);
 #pragma GCC unroll 2
     for (Index c = done; c < end; ++c, weights = beyond(weights, pitch)) {
-      // Only a tap's first tile finds the weights outside the first-level cache.
       ((sum = hn::MulAdd(splat(inputs[i / vectors][c]), load(weights + i % vectors * n), sum)),
        ...);
-      if constexpr (vectors > 1) {
+      if constexpr (vectors > 1) {  // a narrow tile has no loads to spare
         ISAKIT_UNROLL
         for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(weights, 8 * pitch + j);
       }
@@ -37,34 +36,19 @@ HWY_INLINE void sum_tile(const TapSums<T>& job, Index first, std::integer_sequen
   (store(hn::Add(sum, load(sums[i])), sums[i]), ...);
 }
 
-template <Index vectors, class T, Index... i>
-HWY_NOINLINE void run_tile(const TapSums<T>& job, Index first,
-                           std::integer_sequence<Index, i...> indices) {
-  sum_tile<vectors>(job, first, indices, zero_for<T, i>()...);
-}
-
-template <Index vectors, Index rows, class T>
-void run_tiles(const TapSums<T>& job, Index first) {
-  for (const Index end = first + rows_in_tiles(job.count - first, rows); first < end; first += rows)
-    run_tile<vectors>(job, first, Indices<rows * vectors>());
-  if constexpr (rows > 1) {
-    if (first != job.count) run_tiles<vectors, rows - 1>(job, first);
+struct Tile {
+  template <Index vectors, class T, Index... i>
+  static HWY_NOINLINE void run(const TapSums<T>& job, Index first,
+                               std::integer_sequence<Index, i...> indices) {
+    sum_tile<vectors>(job, first, indices, zero_for<T, i>()...);
   }
-}
-
-template <Index vectors, class T>
-void run_width(const TapSums<T>& job) {
-  if constexpr (vectors > 1) {
-    if (job.filters < vectors * lanes<T>()) return run_width<vectors - 1>(job);
-  }
-  run_tiles<vectors, vectors <= (has_32_registers ? 3 : 1) ? tall_tile_rows : tile_rows>(job, 0);
-}
+};
 
 }  // namespace
 
 template <class T>
 void add_tap(const TapSums<T>& job) {
-  run_width<has_32_registers ? 4 : 2>(job);
+  run_tiles<Tile>(job, job.count, job.filters / lanes<T>());
 }
 
 template <class T>

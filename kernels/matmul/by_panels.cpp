@@ -51,25 +51,25 @@ class ByPanels {
 
   void run() const {
     const T* const ready = ready_panels();
-    const Index across = divide_up(columns_, blocks_.columns),
-                down = divide_up(batch_.m, blocks_.rows);
+    const Index across = blocks_.across, down = divide_up(batch_.m, blocks_.rows);
     parallel_for(batch_.count * down * across, threads_, [&](Index begin, Index end) {
       const Scratch scratch(bytes_per_thread());
       for (Index task = begin; task < end; ++task) {
         Index number = task;
-        const Index column = next_digit(number, across) * blocks_.columns;
+        const Index part = next_digit(number, across);
         const Index row = next_digit(number, down) * blocks_.rows;
-        run_task({batch_.matrix(number, row), std::min(blocks_.rows, batch_.m - row), column,
-                  std::min(column + blocks_.columns, columns_), ready},
+        run_task({batch_.matrix(number, row), std::min(blocks_.rows, batch_.m - row),
+                  first_column(part), first_column(part + 1), ready},
                  scratch.as<T>());
       }
     });
   }
 
  private:
-  /// A task has `rows` and `columns`, and takes `run` columns at a time.
+  /// A task has up to `rows` and `columns`, and takes `run` columns at a time. `across` of them lie
+  /// side by side.
   struct Blocks {
-    Index rows, columns, run;
+    Index rows, columns, run, across;
   };
   struct Task {
     Factors<T> at;
@@ -77,13 +77,19 @@ class ByPanels {
     const T* ready;
   };
 
+  /// The panels that are left over go to tasks all along, and so to all threads.
+  Index first_column(Index part) const {
+    const Index panels = divide_up(columns_, width_), across = blocks_.across;
+    return std::min((panels / across * part + panels % across * part / across) * width_, columns_);
+  }
+
   Index packed_size() const { return chain_ * ((batch_.is_prepared() ? 0 : blocks_.run) + lanes_); }
   Index sums_pitch() const { return round_up(blocks_.columns + tail_, per_line<T>); }
   /// A task that adds to its part of c many times does so in lines of its own, since those at the
   /// ends of its rows are another thread's too.
   Index sums_size() const {
     const bool pays =
-        batch_.k > 2 * chain_ && threads_ > 1 && blocks_.columns < columns_ &&
+        batch_.k > 2 * chain_ && threads_ > 1 && blocks_.across > 1 &&
         rough_product(blocks_.rows, sums_pitch(), size_of<T>) <= rough_product(caches().l2, 0.3);
     return pays ? blocks_.rows * sums_pitch() : 0;
   }
@@ -136,21 +142,22 @@ class ByPanels {
                               ? panels_in(l2 / 4, m)
                               : panels_in(std::clamp(run_bytes, l2 / 10, l2 * 3 / 10), chain_);
     const Index threads = divide_up(threads_, batch_.count), cuts = row_cuts(threads, panels);
-    const Index each = divide_up(panels, round_up(divide_up(panels, fitting), threads / cuts));
+    const Index across = std::min(round_up(divide_up(panels, fitting), threads / cuts), panels);
+    const Index each = divide_up(panels, across);
     const Index run =
         is_streamed(batch_) ? std::min(each, panels_in(caches().l1 * 2 / 3, chain_)) : each;
-    return {round_up(divide_up(m, cuts), tile_rows), each * width_, run * width_};
+    return {round_up(divide_up(m, cuts), tile_rows), each * width_, run * width_, across};
   }
 
   /// For the run after the one at (k, j). A few rows leave no time to fetch it in, and are better
   /// served by the CPU's own prefetching.
   Lookahead<T> lookahead(const Task& task, Index k, Index j) const {
     const bool is_far =
-        rough_product(batch_.count, batch_.b_bytes()) > rough_product(caches().l2, 0.75);
+        rough_product(batch_.count, batch_.b_bytes()) > rough_product(threads_, caches().l2, 0.75);
     if (batch_.m <= most_unpacked_rows() || !is_far) return {};
     const Index steps = lookahead_steps(task.rows - tile_rows, depth_at(k), blocks_.run / width_);
-    j += blocks_.run;
-    if (j >= task.end_column) {
+    j = std::min(j + blocks_.run, task.end_column);
+    if (j == task.end_column) {
       k = k + chain_ < batch_.k ? k + chain_ : 0;
       if (k != 0) j = task.first_column;
     }

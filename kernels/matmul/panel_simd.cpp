@@ -4,9 +4,6 @@
 namespace isakit::kernels {
 namespace {
 
-constexpr Index tile_vectors = has_32_registers ? 4 : 2;
-constexpr Index tall_tile_vectors = has_32_registers ? 3 : 1;
-
 /// How a tile reads b. `fetching` is `far`, and serves a lookahead too.
 enum class Source { near, far, fetching, listed, copied, listed_and_copied };
 

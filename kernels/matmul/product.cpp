@@ -86,9 +86,11 @@ class Product {
         k_ <= max_chain_bytes / size_of<T>)
       return Way::in_place;
     // Each element of b is used only a few times, so it is best read in the order of its rows.
-    const Index most_swept_rows = batch_.b_bytes() > large_bytes
-                                      ? (vector_bytes() == cache_line ? 3 : 2)
-                                      : !batch_.is_prepared();
+    // Packed panels are in that order too, but far from the core one run is slower than several.
+    const bool is_large = batch_.b_bytes() > (batch_.is_prepared() ? 3 : 1) * large_bytes;
+    const Index most_swept_rows = !is_large                      ? !batch_.is_prepared()
+                                  : vector_bytes() == cache_line ? 3
+                                                                 : 2;
     return !is_small && m_ <= most_swept_rows && n_ >= 2 * panel_width<T>() ? Way::sweeps
                                                                             : Way::panels;
   }

@@ -86,8 +86,10 @@ HWY_NOINLINE void dot_tiles(const Dots<T>& given, Index begin, Index end, Index 
       sum_dots<columns>(rows, b, job.b_pitch, k, std::min(k + block, job.depth), parts, indices,
                         zero_for<T, i>()...);
       if (job.depth <= block) break;
-      for (Index j = 0; j < count; ++j)
-        parts[j] = static_cast<T>(totals[j] = (k != 0 ? totals[j] : 0) + parts[j]);
+      for (Index j = 0; j < count; ++j) {
+        totals[j] = (k != 0 ? totals[j] : 0) + parts[j];
+        parts[j] = static_cast<T>(totals[j]);
+      }
     }
     ISAKIT_UNROLL
     for (Index r = 0; r < height; ++r) {
