@@ -36,7 +36,7 @@ constexpr double rough_product(Factors... factors) {
   return (static_cast<double>(factors) * ...);
 }
 
-/// An address to prefetch from, which need not exist.
+/// p + offset, for an address that need not exist: one to prefetch from, or where a loop ends.
 template <class T>
 T* beyond(T* p, Index offset) {
   return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(p) + offset * sizeof(T));

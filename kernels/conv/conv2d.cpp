@@ -37,8 +37,9 @@ Estimates estimates_for(const Conv& conv, bool is_prepared) {
 
 template <class T>
 int threads_of(const Conv& conv, const Estimate& estimate) {
-  const double elements =
-      rough_product(conv.out_count()) + rough_product(conv.parts(), conv.inputs, conv.in_plane());
+  const double elements = rough_product(conv.out_count()) +
+                          rough_product(conv.parts(), conv.inputs, conv.in_plane()) +
+                          rough_product(conv.groups, conv.outputs, conv.inputs, conv.taps());
   // The last resort has no finite estimate, and takes some cycles for each multiply-add.
   const double most = rough_product(conv.out_count(), conv.inputs, conv.taps(), 8);
   return threads_for(elements * size_of<T>, std::min(estimate.cycles, most));

@@ -61,7 +61,7 @@ void multiply_filters(const FilterSums<T>& panel);
 /// The steps of the depth between a tile's calls of its lookahead.
 constexpr Index filter_lookahead_depth = 8;
 
-/// How often multiply_filters() calls its lookahead, at least.
+/// About how often multiply_filters() calls its lookahead.
 Index filter_lookahead_steps(Index count, Index depth);
 
 /// Transposes row-major filters into a panel, whose unused lanes become zero.

@@ -14,14 +14,14 @@ Estimate estimate(const Conv& conv, bool) {
 }
 
 template <class T>
-Offer<T> offer(const Conv& conv, int) {
+Offer<T> offer(const Conv& conv, int threads) {
   const Shape parts{conv.batch, conv.groups};
   const Sizes sizes{{conv.groups}, parts, parts, conv.outputs, conv.inputs, conv.in_plane()};
   const auto run = [=](const Operands<T>& data) {
-    multiply<T>({data.w, data.x, data.out, data.bias}, sizes);
+    multiply<T>({data.w, data.x, data.out, data.bias}, sizes, threads);
     return true;
   };
-  return {nullptr, run, 0, product_scratch_bytes<T>(sizes)};
+  return {nullptr, run, 0, product_scratch_bytes<T>(sizes, threads)};
 }
 
 }  // namespace

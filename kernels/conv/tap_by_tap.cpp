@@ -71,7 +71,8 @@ class TapByTap {
   }
 
   Index bytes_per_thread() const {
-    return lists_bytes() + (weights_size() + positions() * panels_.width()) * size_of<T>;
+    return lists_bytes() +
+           (weights_size() + (channels_ < conv_.inputs ? 2 : 1) * sums_size()) * size_of<T>;
   }
   Index shared_bytes() const {
     return conv_.parts() * conv_.inputs * conv_.in_plane() * size_of<T>;
@@ -107,6 +108,7 @@ class TapByTap {
 
   Index positions() const { return images_ * rows_ * conv_.x.out; }
   Index lists_bytes() const { return round_up(2 * positions() * size_of<Index>, cache_line); }
+  Index sums_size() const { return positions() * panels_.width(); }
   Index weights_size() const { return channels_ * conv_.taps() * panels_.width(); }
   Index tasks() const {
     return conv_.groups * divide_up(conv_.outputs, panels_.width()) *
@@ -201,6 +203,7 @@ class TapByTap {
     const Index filters = std::min(panels_.width(), conv_.outputs - block.filter);
     T* const own_weights = scratch.as<T>() + lists_bytes() / size_of<T>;
     T* const sums = own_weights + weights_size();
+    const Index used = block.images * per_image * pitch;
     std::fill_n(sums, pitch, T{0});
     if (data.bias != nullptr)
       std::copy_n(data.bias + block.group * conv_.outputs + block.filter, filters, sums);
@@ -213,7 +216,11 @@ class TapByTap {
       if (shared.ready == nullptr && !are_finite(weights, part.channels * conv_.taps() * pitch))
         return false;
       Lookahead<T> lookahead = look_beyond(shared, block, part);
-      add_taps(shared, block, part, weights, lookahead, sums, scratch.as<Index>());
+      // Summing each step by itself keeps the rounding error of a deep filter small.
+      T* const step_sums = c == 0 ? sums : sums + sums_size();
+      if (c != 0) std::fill_n(step_sums, used, T{0});
+      add_taps(shared, block, part, weights, lookahead, step_sums, scratch.as<Index>());
+      if (c != 0) add_sums(step_sums, used, sums);
     }
     for (Index image = 0; image < block.images; ++image) {
       const Index part = (block.image + image) * conv_.groups + block.group;

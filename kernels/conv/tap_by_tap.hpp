@@ -26,7 +26,11 @@ constexpr Index tap_lookahead_depth = 16;
 template <class T>
 void add_tap(const TapSums<T>& job);
 
-/// `count` is a multiple of the lanes.
+// In these, `count` is a multiple of the lanes.
+
+template <class T>
+void add_sums(const T* from, Index count, T* to);
+
 template <class T>
 bool are_finite(const T* values, Index count);
 

@@ -52,6 +52,12 @@ void add_tap(const TapSums<T>& job) {
 }
 
 template <class T>
+void add_sums(const T* from, Index count, T* to) {
+  for (Index i = 0; i < count; i += lanes<T>())
+    store(hn::Add(load(from + i), load(to + i)), to + i);
+}
+
+template <class T>
 bool are_finite(const T* values, Index count) {
   const Tag<T> d;
   Vec<T> zero_or_nan = hn::Zero(d);
@@ -63,6 +69,8 @@ bool are_finite(const T* values, Index count) {
 
 template void add_tap(const TapSums<float>&);
 template void add_tap(const TapSums<double>&);
+template void add_sums(const float*, Index, float*);
+template void add_sums(const double*, Index, double*);
 template bool are_finite(const float*, Index);
 template bool are_finite(const double*, Index);
 

@@ -125,7 +125,7 @@ class Winograd {
         Lookahead<T> next(t + 1 < winograd_terms
                               ? terms + filter_pitch_
                               : beyond(terms, filters_ * conv_.inputs - t * filter_pitch_),
-                          0, filters_stream_, filters_ * conv_.inputs,
+                          0, filters_stream_ ? 1 : 0, filters_ * conv_.inputs,
                           lookahead_steps(filters_, conv_.inputs, 1));
         multiply_panels<T>(
             {terms, conv_.inputs, inputs.data + t * inputs.term_pitch, inputs.channel_pitch,

@@ -35,18 +35,13 @@ class Batch {
   bool is_prepared() const { return factors.panels != nullptr; }
   /// Of one matrix.
   double b_bytes() const { return rough_product(k, n, size_of<T>); }
-  /// Of all the factors and results.
-  double bytes() const {
-    return rough_product(count, size_of<T>, rough_product(m + n, k) + rough_product(m, n));
-  }
 
   const Factors<T> factors;
   const Index count, m, k, n;
   const bool is_paired;  ///< neither factor is broadcast
 
  private:
-  const Shape& shape_;
-  Shape a_strides_, b_strides_;
+  Shape shape_, a_strides_, b_strides_;
 };
 
 }  // namespace isakit::kernels

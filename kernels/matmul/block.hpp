@@ -1,5 +1,5 @@
-// A product whose b fits in the second-level cache, where it is packed into panels. a is read where
-// it lies, a few rows at a time.
+// A product whose b fits in the second-level cache. b is packed into panels if a has enough rows to
+// repay that. a is read where it lies, a few rows at a time.
 #pragma once
 
 #include "kernels/matmul/panel.hpp"

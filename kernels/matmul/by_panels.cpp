@@ -1,5 +1,7 @@
 #include "kernels/matmul/by_panels.hpp"
 
+#include <cmath>
+
 #include "kernels/common/copy.hpp"
 #include "kernels/common/machine.hpp"
 #include "kernels/common/scratch.hpp"
@@ -20,9 +22,10 @@ bool is_streamed(const Batch<T>& batch) {
 template <class T>
 Index longest_chain(const Batch<T>& batch) {
   constexpr Index streamed = 64, longest = max_chain_bytes / size_of<T>;
-  if (is_streamed(batch)) return streamed;
   const bool is_far = !batch.is_prepared() && batch.b_bytes() > large_bytes / 2;
-  return is_far ? std::min(2 * batch.m, longest) : longest;
+  const Index fastest = is_streamed(batch) ? streamed : is_far ? 2 * batch.m : longest;
+  // The chains are added up in turn, so more of them than each is long would cost accuracy.
+  return std::min(std::max(fastest, static_cast<Index>(std::sqrt(batch.k))), longest);
 }
 
 /// A few rows read b less often in taller tiles.

@@ -1,4 +1,5 @@
 #include "kernels/common/arguments.hpp"
+#include "kernels/common/threads.hpp"
 #include "kernels/matmul/product.hpp"
 
 namespace isakit::kernels {
@@ -47,6 +48,17 @@ Shape result_shape(const Sizes& sizes, const Shape& a, const Shape& b) {
 }
 
 template <class T>
+int threads_of(const Sizes& sizes, Index outputs) {
+  const Index all_rows = outputs / sizes.columns;
+  const Index rows = checked_count("matmul", "b", sizes.b_batch) == 1 ? all_rows : sizes.rows;
+  const double elements = rough_product(outputs) + rough_product(all_rows, sizes.depth) +
+                          rough_product(all_rows / rows, sizes.depth, sizes.columns);
+  return threads_for(
+      elements * size_of<T>,
+      rough_product(all_rows / rows, product_cycles<T>(rows, sizes.depth, sizes.columns)));
+}
+
+template <class T>
 void checked_matmul(const Input<T>& a, const Input<T>& b, const View<T>& out,
                     Kept<T>* kept = nullptr) {
   const Sizes sizes = checked_sizes(a.shape, b.shape);
@@ -56,7 +68,7 @@ void checked_matmul(const Input<T>& a, const Input<T>& b, const View<T>& out,
   arguments.write([&](T* result) {
     const Index count = arguments.output_count();
     if (sizes.depth == 0) return std::fill(result, result + count, T{0});
-    multiply<T>({left, right, result, nullptr, kept}, sizes);
+    multiply<T>({left, right, result, nullptr, kept}, sizes, threads_of<T>(sizes, count));
   });
 }
 

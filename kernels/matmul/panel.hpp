@@ -65,7 +65,7 @@ struct Reading {
 template <class T>
 void multiply_panels(const Panel<T>& product, const Reading<T>& reading);
 
-/// `count` products of one panel each, whose matrices follow each other in memory.
+/// `count` products of one panel of whole vectors each, whose matrices follow each other in memory.
 template <class T>
 void multiply_batch(const Panel<T>& first, Index count);
 

@@ -38,14 +38,13 @@ double cycles_by_dots(Index rows, Index depth, Index columns) {
 template <class T>
 class Product {
  public:
-  Product(const Factors<T>& factors, const Sizes& sizes)
+  Product(const Factors<T>& factors, const Sizes& sizes, int threads)
       : batch_(factors, sizes),
         m_(batch_.m),
         k_(batch_.k),
         n_(batch_.n),
         lanes_(vector_lanes<T>()),
-        threads_(threads_for(batch_.bytes(),
-                             rough_product(batch_.count, product_cycles<T>(m_, k_, n_)))) {}
+        threads_(threads) {}
 
   void run() const {
     switch (way()) {
@@ -88,9 +87,9 @@ class Product {
     // Each element of b is used only a few times, so it is best read in the order of its rows.
     // Packed panels are in that order too, but far from the core one run is slower than several.
     const bool is_large = batch_.b_bytes() > (batch_.is_prepared() ? 3 : 1) * large_bytes;
-    const Index most_swept_rows = !is_large                      ? !batch_.is_prepared()
-                                  : vector_bytes() == cache_line ? 3
-                                                                 : 2;
+    const Index if_large = vector_bytes() == cache_line ? 3 : 2,
+                if_not = batch_.is_prepared() ? 0 : 1;
+    const Index most_swept_rows = is_large ? if_large : if_not;
     return !is_small && m_ <= most_swept_rows && n_ >= 2 * panel_width<T>() ? Way::sweeps
                                                                             : Way::panels;
   }
@@ -180,13 +179,13 @@ Sizes stacked(Sizes sizes) {
 }  // namespace
 
 template <class T>
-void multiply(const Factors<T>& factors, Sizes sizes) {
-  Product<T>(factors, stacked(std::move(sizes))).run();
+void multiply(const Factors<T>& factors, Sizes sizes, int threads) {
+  Product<T>(factors, stacked(std::move(sizes)), threads).run();
 }
 
 template <class T>
-Index product_scratch_bytes(Sizes sizes) {
-  return Product<T>({}, stacked(std::move(sizes))).bytes_per_thread();
+Index product_scratch_bytes(Sizes sizes, int threads) {
+  return Product<T>({}, stacked(std::move(sizes)), threads).bytes_per_thread();
 }
 
 template <class T>
@@ -195,10 +194,10 @@ double product_cycles(Index rows, Index depth, Index columns) {
                   cycles_by_panels<T>(rows, depth, columns));
 }
 
-template void multiply(const Factors<float>&, Sizes);
-template void multiply(const Factors<double>&, Sizes);
-template Index product_scratch_bytes<float>(Sizes);
-template Index product_scratch_bytes<double>(Sizes);
+template void multiply(const Factors<float>&, Sizes, int);
+template void multiply(const Factors<double>&, Sizes, int);
+template Index product_scratch_bytes<float>(Sizes, int);
+template Index product_scratch_bytes<double>(Sizes, int);
 template double product_cycles<float>(Index, Index, Index);
 template double product_cycles<double>(Index, Index, Index);
 

@@ -26,11 +26,11 @@ struct Factors {
 };
 
 template <class T>
-void multiply(const Factors<T>& factors, Sizes sizes);
+void multiply(const Factors<T>& factors, Sizes sizes, int threads);
 
 /// What each thread of an unprepared call takes.
 template <class T>
-Index product_scratch_bytes(Sizes sizes);
+Index product_scratch_bytes(Sizes sizes, int threads);
 
 /// The estimated cycles for one product.
 template <class T>

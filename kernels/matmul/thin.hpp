@@ -24,7 +24,7 @@ struct Dots {
 template <class T>
 void multiply_by_dots(const Dots<T>& job);
 
-/// Rounds as multiply_panel() does, for any number of columns. A vector that ends at the last
+/// Rounds as multiply_panels() does, for any number of columns. A vector that ends at the last
 /// column must lie within b's row. `sums` has room for c, in whole vectors.
 template <class T>
 void multiply_by_sweeps(const Panel<T>& block, T* sums);

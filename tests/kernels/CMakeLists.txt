@@ -7,6 +7,8 @@ if(ISAKIT_FUZZ)
   # No fuzzer reaches the kernels, and its counters would slow their loops.
   target_compile_options(isakit_kernels PRIVATE -fno-sanitize=fuzzer-no-link)
   target_compile_options(kernels_test PRIVATE -fno-sanitize=fuzzer-no-link)
+  # Highway's emulated vectors take eight times as long to compile under the sanitizers as scalars.
+  target_compile_definitions(isakit_kernels PRIVATE HWY_BROKEN_EMU128=1)
 endif()
 
 isakit_add_test(NAME kernels TARGET isakit_kernels COMMAND kernels_test [harness],[jit],[arguments]

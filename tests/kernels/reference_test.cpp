@@ -305,8 +305,7 @@ void check_product(Random& random, Index m, Index depth, Index n) {
 TEMPLATE_TEST_CASE("matmul, of a few rows and more than fits a cache", "[harness]", float, double) {
   for_each_seed([](Random& random) {
     if (!random.one_in(16)) return;  // the reference is slow
-    const Index m = random.one_in(4) ? random.between(28, 34) : random.size(14),
-                n = random.between(200, 2000);
+    const Index m = random.size(34), n = random.between(200, 2000);
     check_product<TestType>(random, m, 2100000 / size_of<TestType> / n + random.size(70), n);
   });
 }
@@ -339,6 +338,26 @@ TEMPLATE_TEST_CASE("matmul, of many tiny matrices", "[harness]", float, double) 
         },
         rounding<TestType>(depth));
   });
+}
+
+// Equal terms round the same way each time, so the error grows with the length of each chain.
+TEST_CASE("long sums are made in levels", "[harness]") {
+  const auto require_sums_of = [](const std::vector<float>& out, Index terms) {
+    const double wanted = rough_product(terms, 0.1F, 0.1F);
+    require_close(
+        out.data(), 0, static_cast<Index>(out.size()), [&](Index) { return wanted; },
+        1.5e-5 * wanted);
+  };
+  const std::vector<float> tenths(std::size_t{16} * 2048 * 49, 0.1F);
+  std::vector<float> out(16);
+  const Conv conv = checked_conv({1, 2048, 7, 7}, {16, 2048, 7, 7}, {});
+  REQUIRE(tap_by_tap_implementation<float>().offer(conv, 1).run(
+      {tenths.data(), tenths.data(), nullptr, out.data()}));
+  require_sums_of(out, conv.inputs * conv.taps());
+
+  constexpr Index depth = 400000;
+  matmul({tenths.data(), {4, depth}}, {tenths.data(), {depth, 4}}, {out.data(), {4, 4}});
+  require_sums_of(out, depth);
 }
 
 TEMPLATE_TEST_CASE("prelu", "[harness]", float, double) {
