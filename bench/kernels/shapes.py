@@ -159,5 +159,5 @@ SUITES["tiny matrices"] = Counter(
     for sizes in ((3, 3, 3), (4, 4, 4), (8, 8, 8), (16, 16, 16), (32, 32, 32), (12, 20, 7))
     for batch in (100, 4000)
 )
-# The estimates in the kernels were fitted to seeds 1 and 2, so another shows how far they carry.
-SUITES["random shapes"] = Counter(random_shapes(200, seed=3))
+# The kernels were tuned on seeds 1 to 3, so another shows how far that carries.
+SUITES["random shapes"] = Counter(random_shapes(200, seed=4))

@@ -35,7 +35,7 @@ template <class T>
 class Lookahead {
  public:
   Lookahead() = default;
-  /// The block is spread over `steps` calls of advance().
+  /// The block is spread over `steps` calls of advance(). One run has a pitch of 0.
   Lookahead(const T* start, Index pitch, Index rows, Index columns, Index steps)
       : lines_{start, pitch, columns},
         left_(rows * divide_up(columns, per_line<T>)),
@@ -47,6 +47,22 @@ class Lookahead {
     if (is_done()) return;
     left_ -= rate_;
     for (Index i = 0; i < rate_; ++i) lines_.next_line();
+  }
+
+  bool is_one_run() const { return lines_.pitch == 0; }
+
+  struct Run {
+    const T* start = nullptr;
+    Index step = 0;
+  };
+  /// What this many calls of advance() would load of one run, for the caller to load in evenly
+  /// spaced prefetches. Those cost a busy loop less than bursts do.
+  Run take(Index calls, Index prefetches) {
+    const Index lines = std::clamp(left_, Index{0}, calls * rate_);
+    const T* const start = beyond(lines_.start, lines_.column);
+    left_ -= lines;
+    lines_.column += lines * per_line<T>;
+    return {start, (lines * per_line<T> + prefetches - 1) / prefetches};
   }
 
  private:

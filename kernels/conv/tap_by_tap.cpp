@@ -63,7 +63,8 @@ class TapByTap {
     rows_ = even_block(conv.y.out, positions / conv.x.out);
     images_ = rows_ < conv.y.out ? 1 : even_block(conv.batch, positions / conv.out_plane());
     // Tasks that share a panel each read its weights, so they are cut only while they stay large.
-    while (tasks() < 4 * threads && tasks() % threads != 0 && this->positions() >= 16 * tile_rows) {
+    while (tasks() < 4 * threads && tasks() % threads != 0 &&
+           this->positions() >= (tasks() < threads ? 4 : 16) * tile_rows) {
       Index& extent = images_ > 1 ? images_ : rows_;
       if (extent == 1) break;
       extent = divide_up(extent, 2);

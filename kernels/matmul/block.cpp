@@ -18,7 +18,7 @@ bool repays_packing(const Panel<T>& block, Index width) {
   constexpr Index way_bytes = 4096;
   const Index row_bytes =
       std::max(std::gcd(block.b_pitch * size_of<T>, way_bytes), width * size_of<T> + cache_line);
-  return block.rows > most_unpacked_rows() || block.depth * row_bytes > caches().l1;
+  return block.rows > most_unpacked_rows || block.depth * row_bytes > caches().l1;
 }
 
 /// The CPU prefetches long rows well enough by itself, and a narrow product leaves no time for it.
@@ -101,11 +101,6 @@ void transpose_tail(const Panel<T>& block, Index first, T* to) {
 
 }  // namespace
 
-// Where b lies, a vector of a whole line nearly always straddles two.
-Index most_unpacked_rows() {
-  return vector_bytes() == cache_line ? 3 * tile_rows : 5 * tile_rows - 1;
-}
-
 template <class T>
 void multiply_block(const Panel<T>& block, const Packing<T>& packing) {
   const Index columns = block.columns - packing.tail;
@@ -119,8 +114,9 @@ void multiply_block(const Panel<T>& block, const Packing<T>& packing) {
   const Columns<T> most(block, packing, 0, alike, packing.width);
   const Columns<T> last(block, packing, alike, columns - alike, padded - alike);
   if (overreaches) last.pack_ragged();
-  T* const tail = packing.scratch + (is_ready ? 0 : columns * block.depth);
-  if (packing.tail != 0) transpose_tail(block, columns, tail);
+  const T* const tail = (is_ready ? packing.ready : packing.scratch) + columns * block.depth;
+  if (packing.tail != 0 && !is_ready)
+    transpose_tail(block, columns, packing.scratch + columns * block.depth);
 
   // A band's rows of a and c stay in the cache for its last panel and its tail.
   const Index band = block.depth < 64 ? 96 : 24;

@@ -7,15 +7,16 @@
 namespace isakit::kernels {
 
 /// More rows of a than this always repay packing b.
-Index most_unpacked_rows();
+constexpr Index most_unpacked_rows = 5 * tile_rows - 1;
 
 template <class T>
 struct Packing {
-  Index width;               ///< of a panel, in whole vectors
-  Index tail;                ///< the last columns, which dot products take
-  T* scratch;                ///< for the depth times the columns in whole vectors
-  Index spare;               ///< how many elements may be read after the end of b's last row
-  const T* ready = nullptr;  ///< the panels, if they are packed already
+  Index width;  ///< of a panel, in whole vectors
+  Index tail;   ///< the last columns, which dot products take
+  T* scratch;   ///< for the depth times the columns in whole vectors
+  Index spare;  ///< how many elements may be read after the end of b's last row
+  const T* ready =
+      nullptr;  ///< the panels and then the transposed tail, if they are packed already
   bool is_streamed = false;  ///< the next block's columns follow this one's, and come from afar
 };
 

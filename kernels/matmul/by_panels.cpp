@@ -7,6 +7,7 @@
 #include "kernels/common/scratch.hpp"
 #include "kernels/common/threads.hpp"
 #include "kernels/matmul/block.hpp"
+#include "kernels/transpose/transpose.hpp"
 
 namespace isakit::kernels {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 /// once.
 template <class T>
 bool is_streamed(const Batch<T>& batch) {
-  return !batch.is_prepared() && batch.m <= most_unpacked_rows();
+  return !batch.is_prepared() && batch.m <= most_unpacked_rows;
 }
 
 /// The fewer rows a has, the more of the time goes into reading b, which is fastest along few rows.
@@ -86,7 +87,7 @@ class ByPanels {
     return std::min((panels / across * part + panels % across * part / across) * width_, columns_);
   }
 
-  Index packed_size() const { return chain_ * ((batch_.is_prepared() ? 0 : blocks_.run) + lanes_); }
+  Index packed_size() const { return batch_.is_prepared() ? 0 : chain_ * (blocks_.run + lanes_); }
   Index sums_pitch() const { return round_up(blocks_.columns + tail_, per_line<T>); }
   /// A task that adds to its part of c many times does so in lines of its own, since those at the
   /// ends of its rows are another thread's too.
@@ -100,7 +101,7 @@ class ByPanels {
   Index depth_at(Index k) const { return std::min(chain_, batch_.k - k); }
   /// Among the ready panels, which follow each other for each step of the depth.
   Index panel_start(Index k, Index j) const {
-    return k * round_up(columns_, lanes_) + j * depth_at(k);
+    return k * round_up(batch_.n, lanes_) + j * depth_at(k);
   }
 
   const T* ready_panels() const {
@@ -112,6 +113,9 @@ class ByPanels {
           copy_rows<T>({batch_.factors.b + k * batch_.n + j, batch_.n, to + panel_start(k, j),
                         round_up(used, lanes_), depth_at(k), used});
         }
+        if (tail_ == 0) continue;
+        transpose_block<T>({batch_.factors.b + k * batch_.n + columns_, batch_.n,
+                            to + panel_start(k, columns_), depth_at(k), depth_at(k), tail_});
       }
     });
   }
@@ -157,7 +161,7 @@ class ByPanels {
   Lookahead<T> lookahead(const Task& task, Index k, Index j) const {
     const bool is_far =
         rough_product(batch_.count, batch_.b_bytes()) > rough_product(threads_, caches().l2, 0.75);
-    if (batch_.m <= most_unpacked_rows() || !is_far) return {};
+    if (batch_.m <= most_unpacked_rows || !is_far) return {};
     const Index steps = lookahead_steps(task.rows - tile_rows, depth_at(k), blocks_.run / width_);
     j = std::min(j + blocks_.run, task.end_column);
     if (j == task.end_column) {

@@ -4,8 +4,9 @@
 namespace isakit::kernels {
 namespace {
 
-/// How a tile reads b. `fetching` is `far`, and serves a lookahead too.
-enum class Source { near, far, fetching, listed, copied, listed_and_copied };
+/// How a tile reads b. `fetching` and `following` are `far`, and serve a lookahead too: in bursts,
+/// or a little at each step if it has no gaps.
+enum class Source { near, far, fetching, following, listed, copied, listed_and_copied };
 
 template <class T>
 struct Tile {
@@ -46,6 +47,9 @@ HWY_INLINE void sum_tile(const Panel<T>& product, const Tile<T>& tile,
   constexpr bool fetches = source == Source::fetching;
   const Index n = lanes<T>();
   if (tile.bias != nullptr) ((sum = splat(tile.bias[i / vectors])), ...);
+  typename Lookahead<T>::Run upcoming;
+  if constexpr (source == Source::following)
+    upcoming = product.lookahead->take(divide_up(product.depth, lookahead_depth), product.depth);
   Index done = 0;
   do {
     if constexpr (fetches) product.lookahead->advance();
@@ -53,6 +57,8 @@ HWY_INLINE void sum_tile(const Panel<T>& product, const Tile<T>& tile,
 #pragma GCC unroll 2
     for (Index k = done; k < end; ++k) {
       const T* row = tile.b + (is_listed ? product.b_offsets[k] : k * product.b_pitch);
+      if constexpr (source == Source::following)
+        prefetch<Cache::second>(upcoming.start, k * upcoming.step);
       if constexpr (!is_listed && source != Source::near) {
         ISAKIT_UNROLL
         for (Index j = 0; j < vectors * n; j += per_line<T>) prefetch(row, tile.b_ahead + j);
@@ -132,8 +138,11 @@ TileFunction<T> tile_function(const Panel<T>& product, const Reading<T>& reading
   }
   if (product.b_offsets != nullptr) return tile_of_width<T, Source::listed, rows>(vectors, widths);
   if constexpr (rows == tile_rows || rows == tall_tile_rows) {
-    if (product.lookahead != nullptr && !product.lookahead->is_done())
-      return tile_of_width<T, Source::fetching, rows>(vectors, widths);
+    if (product.lookahead != nullptr && !product.lookahead->is_done()) {
+      return product.lookahead->is_one_run()
+                 ? tile_of_width<T, Source::following, rows>(vectors, widths)
+                 : tile_of_width<T, Source::fetching, rows>(vectors, widths);
+    }
     if (reading.ahead == 0) return tile_of_width<T, Source::near, rows>(vectors, widths);
   }
   return tile_of_width<T, Source::far, rows>(vectors, widths);
