@@ -15,10 +15,9 @@ endif()
 
 set(simd_sources
   common/copy_simd.cpp common/machine_simd.cpp conv/across_channels_simd.cpp
-  conv/depthwise_simd.cpp conv/filter_panels_simd.cpp
-  conv/tap_by_tap_simd.cpp conv/window_simd.cpp conv/winograd_simd.cpp
-  matmul/panel_simd.cpp matmul/thin_simd.cpp prelu/prelu_simd.cpp spectrogram/frames_simd.cpp
-  transpose/transpose_simd.cpp)
+  conv/depthwise_simd.cpp conv/filter_panels_simd.cpp conv/tap_by_tap_simd.cpp conv/window_simd.cpp
+  conv/winograd_simd.cpp matmul/panel_simd.cpp matmul/thin_simd.cpp prelu/prelu_simd.cpp
+  spectrogram/frames_simd.cpp transpose/transpose_simd.cpp)
 add_library(isakit_kernels STATIC ${simd_sources}
   common/arguments.cpp common/machine.cpp common/scratch.cpp common/threads.cpp
   conv/across_channels.cpp conv/across_filters.cpp conv/conv2d.cpp conv/depthwise.cpp

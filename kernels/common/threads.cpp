@@ -20,7 +20,7 @@ namespace {
 
 constexpr int max_threads = 1024;
 
-// Each is about 7 microseconds of work, which is what it can cost the caller to wake a thread.
+// Each is about 7 microseconds of work: enough to repay a worker that is still spinning.
 constexpr double bytes_per_thread = 256e3;
 constexpr double cycles_per_thread = 20e3;
 

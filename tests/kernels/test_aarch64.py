@@ -18,6 +18,8 @@ def program(tmp_path_factory):
         "CMAKE_CXX_COMPILER": "aarch64-linux-gnu-g++",
         "ISAKIT_DISPATCH": "ON",
         "ISAKIT_ISACC": ISACC,
+        # No kernel uses dotprod, so that variant would only repeat the first.
+        "ISAKIT_ISAS": "aarch64;aarch64+dotprod+sve2",
     }
     options = [f"-D{name}={value}" for name, value in settings.items()]
     run("cmake", "-S", Path(__file__).parent / "aarch64", "-B", build, *options)
@@ -29,7 +31,6 @@ def program(tmp_path_factory):
     ("cpu", "isa"),
     [
         ("cortex-a53", "aarch64"),
-        ("neoverse-n1", "aarch64+dotprod"),
         ("max,sve-default-vector-length=16", "aarch64+dotprod+sve2"),
         ("max,sve-default-vector-length=64", "aarch64+dotprod+sve2"),
     ],
