@@ -21,24 +21,38 @@ HWY_INLINE void store_run(const T* x, const T* slope, Index count, T* out) {
   }
 }
 
+/// A load waits for an earlier store to the same place in any page, and a streamed one takes long.
+/// Arrays that were allocated in turn often lie so. Going backwards through each page avoids it.
+bool stores_hold_up_loads(const void* x, const void* out) {
+  const auto distance = reinterpret_cast<std::uintptr_t>(out) - reinterpret_cast<std::uintptr_t>(x);
+  return distance % 4096 != 0 && distance % 4096 < 256;
+}
+
 template <bool streamed, bool per_element, class T>
 void long_run(const T* x, const T* slope, Index count, T* out) {
   const Index step = stream_step<T>(), n = lanes<T>();
   constexpr Index ahead = bytes_ahead / size_of<T>;
   const auto uniform = splat(*slope);
-  const auto line_at = [&](Index start) ISAKIT_INLINE_LAMBDA {
+  const auto line_at = [&](Index start, auto backwards) ISAKIT_INLINE_LAMBDA {
     prefetch(x + start, ahead);
     if (!streamed) prefetch(out + start, ahead);
     ISAKIT_UNROLL
     for (Index lane = 0; lane < step; lane += n) {
-      const Index i = start + lane;
+      const Index i = start + (decltype(backwards)::value ? step - n - lane : lane);
       const auto v = rectify(Tag<T>(), load(x + i), per_element ? load(slope + i) : uniform);
       streamed ? stream(v, out + i) : store(v, out + i);
     }
   };
   Index done = to_line_start(out);
   store_run<per_element>(x, slope, done, out);
-  for (; done + step <= count; done += step) line_at(done);
+  if (streamed && stores_hold_up_loads(x, out)) {
+    while (done + step <= count) {
+      const Index end = done + std::min(ahead, (count - done) / step * step);
+      for (Index start = end - step; start >= done; start -= step) line_at(start, std::true_type());
+      done = end;
+    }
+  }
+  for (; done + step <= count; done += step) line_at(done, std::false_type());
   store_run<per_element>(x + done, slope + (per_element ? done : 0), count - done, out + done);
 }
 

@@ -375,6 +375,24 @@ TEMPLATE_TEST_CASE("prelu", "[harness]", float, double) {
   });
 }
 
+TEMPLATE_TEST_CASE("prelu, streamed to just after x's place in a page", "[harness]", float,
+                   double) {
+  for_each_seed([](Random& random) {
+    const Index count = random.between(600, 4000);
+    const Index distance = round_up(count, 4096 / size_of<TestType>) + random.between(1, 31);
+    const Guarded<TestType> both(random, {distance + count}, true);
+    const Guarded<TestType> slope(random, {random.one_in(2) ? 1 : count}, false);
+    const Input<TestType> x{both.data(), {count}};
+    const Caches real = std::exchange(caches(), {64, 64, 64});
+    prelu(x, slope.input(), {both.data() + distance, {count}});
+    caches() = real;
+    require_close(
+        both.data() + distance, 0, count,
+        [&](Index at) { return reference::prelu(x, slope.input(), at); }, 0);
+    REQUIRE(both.surroundings_are_intact());
+  });
+}
+
 TEMPLATE_TEST_CASE("transpose", "[harness]", float, double) {
   for_each_seed([](Random& random) {
     const Index rows = random.size(600) - random.one_in(10), columns = random.size(200);
